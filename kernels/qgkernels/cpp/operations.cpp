@@ -1,0 +1,251 @@
+// The operations of reference.py, one example at a time. Compiled once per instruction set.
+#include "operations.h"
+
+#include "simd.h"
+
+namespace {
+
+template <class T>
+void copy_n(T* to, const T* from, int count) {
+  __builtin_memmove(to, from, sizeof(T) * count);
+}
+
+bool equal(const int* a, const int* b, int count) {
+  for (int i = 0; i < count; ++i)
+    if (a[i] != b[i]) return false;
+  return true;
+}
+
+bool holds(const int* values, int count, int value) {
+  int found = 0;
+  for (int i = 0; i < count; ++i) found |= values[i] == value;
+  return found;
+}
+
+void copy_distribution(const Beams& a, int b) {
+  const int length = a.lengths[b], *first = a.first + b * a.source;
+  int distinct = 0;
+  for (int i = 0; i < length; ++i) distinct += first[i] == i;
+  const float scale = distinct > 1 ? 1 / __builtin_logf(distinct) : 0;
+
+  for (long row = b * a.width; row < (b + 1) * a.width; ++row) {
+    const float* attention = a.attention + row * a.source;
+    float* copy = a.copy + row * a.source;
+    __builtin_memset(copy, 0, sizeof(float) * a.source);
+    if (a.maxout) {
+      float total = 0;
+      for (int i = 0; i < length; ++i)
+        if (attention[i] > copy[first[i]]) copy[first[i]] = attention[i];
+      for (int i = 0; i < length; ++i) total += copy[i];
+      for (int i = 0; i < length; ++i) copy[i] /= total;
+    } else {
+      for (int i = 0; i < length; ++i) copy[first[i]] += attention[i];
+    }
+    Floats entropy{};
+    for (int i = 0; i < length; i += kLanes) {
+      const Floats p = load(copy + i, length - i, 0);
+      entropy -= p * logarithm(larger(p, splat(kMinProbability)));
+    }
+    a.copy_entropy[row] = sum(entropy) * scale;
+  }
+}
+
+void vocabulary_stats(const Beams& a, int b) {
+  for (long row = b * a.width; row < (b + 1) * a.width; ++row) {
+    const float* logits = a.logits + row * a.vocabulary;
+    const float top = largest(logits, a.vocabulary);
+    Floats total{}, weighted{};
+    for (int i = 0; i < a.vocabulary; i += kLanes) {
+      const Floats shifted = larger(load(logits + i, a.vocabulary - i, -kInfinity) - top, splat(-80));
+      const Floats weight = exponential(shifted);
+      total += weight;
+      weighted += weight * shifted;
+    }
+    const float log_total = __builtin_logf(sum(total));
+    a.normaliser[row] = top + log_total;
+    a.vocabulary_entropy[row] = (log_total - sum(weighted) / sum(total)) / __builtin_logf(a.vocabulary);
+  }
+}
+
+void word_coverage(const Beams& a, int b) {
+  const int length = a.lengths[b], *first = a.first + b * a.source;
+  for (int k = 0; k < a.width; ++k) {
+    const long row = b * a.width + k;
+    const float* coverage = a.coverage + long(b * a.beam + k) * a.source;
+    const float* copy = a.copy + row * a.source;
+    const float* attention = a.attention + row * a.source;
+    float* next = a.next_coverage + row * a.source;  // first holds the coverage by word
+    __builtin_memset(next, 0, sizeof(float) * length);
+    for (int i = 0; i < length; ++i) next[first[i]] += coverage[i];
+    Floats overlap{};
+    for (int i = 0; i < length; i += kLanes)
+      overlap += smaller(load(copy + i, length - i, 0), load(next + i, length - i, 0));
+    a.overlap[row] = sum(overlap);
+    for (int i = 0; i < a.source; ++i) next[i] = coverage[i] + attention[i];
+  }
+}
+
+void find_bans(const Beams& a, int b) {
+  const int steps = a.steps[b], lead = a.ngram - 1;
+  const int* phrase = a.source_ids + b * a.source + a.giveaway[2 * b];
+  const int begun = a.giveaway[2 * b + 1] - a.giveaway[2 * b] - 1;
+  for (int k = 0; k < a.width; ++k) {
+    int* past = a.past + (b * a.width + k) * a.max_length;
+    int* bans = a.bans + (b * a.width + k) * (a.max_length + 1);
+    copy_n(past, a.history + (b * a.beam + k) * a.max_length, a.max_length);
+    for (int i = 0; i <= a.max_length; ++i) bans[i] = -1;
+    for (int i = lead; a.ngram && i < steps; ++i)
+      if (equal(past + i - lead, past + steps - lead, lead)) bans[i] = past[i];
+    if (begun >= 0 && begun <= steps && equal(past + steps - begun, phrase, begun))
+      bans[a.max_length] = phrase[begun];
+  }
+}
+
+// The best `size` words so far, in order. An empty place has a chance of -1.
+struct Shortlist {
+  int size, *ids;
+  float* chances;
+
+  bool admits(float chance, int id, int place) const {
+    return chance > chances[place] || (chance == chances[place] && id < ids[place]);
+  }
+  bool admits(float chance, int id) const { return admits(chance, id, size - 1); }
+  void insert(float chance, int id) {
+    int place = size - 1;
+    for (; place > 0 && admits(chance, id, place - 1); --place)
+      chances[place] = chances[place - 1], ids[place] = ids[place - 1];
+    chances[place] = chance, ids[place] = id;
+  }
+};
+
+// Source words go first. They set a floor that nearly every vector of logits fails at once.
+void shortlist_row(const Beams& a, int b, long row, Shortlist best) {
+  const int steps = a.steps[b], length = a.copies ? a.lengths[b] : 0;
+  const int low = !steps ? a.openers : steps < a.min_length ? kEnd + 1 : kEnd;
+  const int high = !steps ? a.vocabulary : steps < a.max_length ? a.vocabulary + a.source : kEnd + 1;
+  const int *ids = a.source_ids + b * a.source, *first = a.first + b * a.source;
+  const int* bans = a.bans + row * (a.max_length + 1);
+  const float *logits = a.logits + row * a.vocabulary, *copy = a.copy + row * a.source;
+  const float gate = a.gate[row], normaliser = a.normaliser[row];
+  const auto generated = [&](int id) { return (1 - gate) * __builtin_expf(logits[id] - normaliser); };
+  const auto allowed = [&](int id) {
+    return !(a.copies && id == kUnknown) && !holds(bans, a.max_length + 1, id);
+  };
+  const auto lowest_logit = [&] {
+    const float last = best.chances[best.size - 1];
+    return last > kMinProbability ? normaliser + __builtin_logf(last / (1 - gate)) - 1e-3f : -kInfinity;
+  };
+
+  for (int i = 0; i < length; ++i) {
+    if (first[i] != i || ids[i] < low || ids[i] >= high) continue;
+    const float chance = (ids[i] < a.vocabulary ? generated(ids[i]) : 0) + gate * copy[i];
+    if (best.admits(chance, ids[i]) && allowed(ids[i])) best.insert(chance, ids[i]);
+  }
+  const int stop = high < a.vocabulary ? high : a.vocabulary;
+  float floor = lowest_logit();
+  for (int start = low; start < stop; start += kLanes) {
+    if (!any(load(logits + start, stop - start, -kInfinity) >= floor)) continue;
+    for (int id = start; id < start + kLanes && id < stop; ++id) {
+      if (logits[id] < floor || holds(ids, length, id)) continue;
+      const float chance = generated(id);
+      if (!best.admits(chance, id) || !allowed(id)) continue;
+      best.insert(chance, id);
+      floor = lowest_logit();
+    }
+  }
+}
+
+void top_candidates(const Beams& a, int b) {
+  const int count = 2 * a.beam;
+  for (long row = b * a.width; row < (b + 1) * a.width; ++row) {
+    int* ids = a.candidates + row * count;
+    float* chances = a.log_probabilities + row * count;
+    for (int i = 0; i < count; ++i) ids[i] = -1, chances[i] = -1;
+    shortlist_row(a, b, row, {count, ids, chances});
+    for (int i = 0; i < count; ++i) {
+      const float chance = chances[i] > kMinProbability ? chances[i] : kMinProbability;
+      chances[i] = ids[i] < 0 ? -kInfinity : __builtin_logf(chance);
+      if (ids[i] != kUnknown) continue;
+      const float* attention = a.attention + row * a.source;
+      int attended = 0;
+      for (int j = 1; j < a.lengths[b]; ++j)
+        if (attention[j] > attention[attended]) attended = j;
+      ids[i] = a.vocabulary + attended;
+    }
+  }
+}
+
+void finish(const Beams& a, int b, int parent, float score, float uncertainty) {
+  const int row = a.origin[b] * a.n_best, held = a.finished[b] < a.n_best ? a.finished[b] : a.n_best;
+  int *tokens = a.best_tokens + row * a.max_length, *lengths = a.best_lengths + row;
+  float* scores = a.best_scores + 2 * row;
+  int place = 0;
+  while (place < held && scores[2 * place] >= score) ++place;
+  ++a.finished[b];
+  if (place == a.n_best) return;
+  const int later = a.n_best - place - 1;
+  copy_n(tokens + (place + 1) * a.max_length, tokens + place * a.max_length, later * a.max_length);
+  copy_n(lengths + place + 1, lengths + place, later);
+  copy_n(scores + 2 * place + 2, scores + 2 * place, 2 * later);
+  copy_n(tokens + place * a.max_length, a.past + (b * a.width + parent) * a.max_length, a.max_length);
+  lengths[place] = a.steps[b];
+  scores[2 * place] = score, scores[2 * place + 1] = uncertainty;
+}
+
+// Each parent's candidates are already in order, so the ranking is a merge.
+void select_beams(const Beams& a, int b) {
+  struct Parent { float logs, doubts, overlaps, shared; int next; } parents[kMaxBeam];
+  const int count = 2 * a.beam;
+  const float length = a.steps[b] + 1;
+  for (int k = 0; k < a.width; ++k) {
+    const int row = b * a.width + k;
+    const float* totals = a.totals + 3 * (b * a.beam + k);
+    const float gate = a.gate[row], overlaps = totals[2] + a.overlap[row];
+    const float doubts = totals[1] + (1 - gate) * a.vocabulary_entropy[row] + gate * a.copy_entropy[row];
+    const float mean = doubts / length > kMinUncertainty ? doubts / length : kMinUncertainty;
+    const float shared = -a.beta * __builtin_logf(mean) - a.coverage_penalty * overlaps / length;
+    parents[k] = {totals[0], doubts, overlaps, shared, row * count};
+  }
+
+  int kept = 0;
+  const auto keep = [&](int token, int parent, float logs, float doubts, float overlaps) {
+    const int slot = b * a.beam + kept++;
+    a.tokens[slot] = token, a.parents[slot] = parent;
+    a.totals[3 * slot] = logs, a.totals[3 * slot + 1] = doubts, a.totals[3 * slot + 2] = overlaps;
+  };
+  for (int rank = 0; rank < count && kept < a.beam; ++rank) {
+    int best = -1;
+    float best_score = -kInfinity;
+    for (int k = 0; k < a.width; ++k) {
+      const float logs = parents[k].logs + a.log_probabilities[parents[k].next];
+      const float score = (1 - a.beta) * logs / length + parents[k].shared;
+      if (score > best_score) best = k, best_score = score;
+    }
+    if (best < 0) break;
+    Parent& parent = parents[best];
+    const int choice = parent.next++, token = a.candidates[choice];
+    if (token != kEnd)
+      keep(token, best, parent.logs + a.log_probabilities[choice], parent.doubts, parent.overlaps);
+    else if (rank < a.beam)
+      finish(a, b, best, best_score, parent.doubts / length);
+  }
+  ++a.steps[b];
+  a.done[b] = !kept || a.finished[b] >= a.quota;
+  while (kept < a.beam) keep(kPad, 0, -kInfinity, 0, 0);
+}
+
+void reorder(const Beams& a, int b) {
+  for (long slot = b * a.beam; slot < (b + 1) * a.beam; ++slot) {
+    const long parent = b * a.width + a.parents[slot];
+    copy_n(a.state + slot * a.hidden, a.next_state + parent * a.hidden, a.hidden);
+    copy_n(a.coverage + slot * a.source, a.next_coverage + parent * a.source, a.source);
+    copy_n(a.history + slot * a.max_length, a.past + parent * a.max_length, a.max_length);
+    a.history[slot * a.max_length + a.steps[b] - 1] = a.tokens[slot];
+  }
+}
+
+}  // namespace
+
+const Operation QG_LEVEL::operations[kOperations] = {
+    copy_distribution, vocabulary_stats, word_coverage, find_bans, top_candidates, select_beams, reorder,
+};

@@ -1,0 +1,86 @@
+// Vectors as wide as the instruction set that this translation unit is compiled for.
+// Everything is static: the linker must never swap one set's copy of a function for another's.
+#pragma once
+
+#if defined(__AVX512F__) && !defined(QG_NARROW)
+constexpr int kLanes = 16;
+#elif defined(__AVX2__)
+constexpr int kLanes = 8;
+#else
+constexpr int kLanes = 4;  // SSE2 or NEON
+#endif
+
+using Floats = float __attribute__((vector_size(4 * kLanes)));
+using Ints = int __attribute__((vector_size(4 * kLanes)));
+
+constexpr float kInfinity = __builtin_inff();
+
+static inline Floats splat(float x) { return x - Floats{}; }
+
+static inline Floats load(const float* from) {
+  Floats x;
+  __builtin_memcpy(&x, from, sizeof x);
+  return x;
+}
+
+// The next vector of a run that has `count` values left; lanes past its end hold `filler`.
+static inline Floats load(const float* from, int count, float filler) {
+  if (count >= kLanes) return load(from);
+  Floats x = splat(filler);
+  for (int i = 0; i < count; ++i) x[i] = from[i];
+  return x;
+}
+
+static inline void store(float* to, Floats x) { __builtin_memcpy(to, &x, sizeof x); }
+
+static inline void store(float* to, Floats x, int count) {
+  if (count >= kLanes) return store(to, x);
+  for (int i = 0; i < count; ++i) to[i] = x[i];
+}
+
+static inline Floats larger(Floats a, Floats b) { return a > b ? a : b; }
+static inline Floats smaller(Floats a, Floats b) { return a < b ? a : b; }
+
+static inline float sum(Floats x) {
+  float total = 0;
+  for (int i = 0; i < kLanes; ++i) total += x[i];
+  return total;
+}
+
+static inline float largest(const float* values, int count) {
+  Floats lanes = splat(-kInfinity);
+  for (int i = 0; i < count; i += kLanes) lanes = larger(lanes, load(values + i, count - i, -kInfinity));
+  float best = lanes[0];
+  for (int i = 1; i < kLanes; ++i) best = lanes[i] > best ? lanes[i] : best;
+  return best;
+}
+
+static inline bool any(Ints mask) {
+  unsigned long long halves[kLanes / 2], all = 0;
+  __builtin_memcpy(halves, &mask, sizeof mask);
+  for (auto half : halves) all |= half;
+  return all != 0;
+}
+
+// e^x for x in [-80, 80]: 2^n times a Taylor series on the remainder, within 3e-7.
+static inline Floats exponential(Floats x) {
+  const Floats shifted = x * 1.44269504f + 12582912.f;  // adding 1.5 * 2^23 rounds to a whole n
+  const Floats n = shifted - 12582912.f;
+  const Floats r = x - n * 0.693359375f + n * 2.12194440e-4f;
+  Floats series = r * (1.f / 720) + 1.f / 120;
+  series = series * r + 1.f / 24;
+  series = series * r + 1.f / 6;
+  series = series * r + 0.5f;
+  series = series * r + 1.f;
+  series = series * r + 1.f;
+  return (Floats)((Ints)series + ((Ints)shifted << 23));
+}
+
+// log x for normal x > 0: the exponent, plus 2 atanh((m - 1) / (m + 1)) for the mantissa m.
+static inline Floats logarithm(Floats x) {
+  const Ints exponent = ((Ints)x - 0x3f3504f3) >> 23;  // leaves m between 1 / sqrt 2 and sqrt 2
+  const Floats m = (Floats)((Ints)x - (exponent << 23));
+  const Floats z = (m - 1.f) / (m + 1.f), z2 = z * z;
+  const Floats series = ((z2 * (2.f / 7) + 2.f / 5) * z2 + 2.f / 3) * z2 + 2.f;
+  return __builtin_convertvector(exponent, Floats) * 0.693147181f + z * series;
+}

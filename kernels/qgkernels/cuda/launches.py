@@ -1,0 +1,81 @@
+"""Each kernel's grid and argument. Nothing here needs CUDA."""
+
+import ctypes
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qgkernels.beams import OPERATIONS, Beams, Packed
+
+THREADS = 128
+KERNELS = (*OPERATIONS, "move_rows")
+
+_WARP = 32
+_ARRAYS, _MOVES = 32, 64
+
+
+@dataclass(frozen=True)
+class DeviceArray:
+    address: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    @property
+    def nbytes(self) -> int:
+        return prod(self.shape) * self.dtype.itemsize
+
+    def head(self, rows: int) -> "DeviceArray":
+        return DeviceArray(self.address, (rows, *self.shape[1:]), self.dtype)
+
+
+class Launch(NamedTuple):
+    kernel: str
+    grid: tuple[int, int]
+    threads: int
+    argument: ctypes.Structure
+
+
+class Moves(ctypes.Structure):
+    _fields_ = (
+        ("arrays", ctypes.c_void_p * _ARRAYS),
+        ("row_words", ctypes.c_int32 * _ARRAYS),
+        ("sources", ctypes.c_int32 * _MOVES),
+        ("targets", ctypes.c_int32 * _MOVES),
+    )
+
+
+def step_launches(
+    beams: Beams[DeviceArray], rows: int, operations: tuple[str, ...] = OPERATIONS
+) -> list[Launch]:
+    if not 0 < rows <= beams.rows:
+        raise ValueError(f"cannot run {rows} rows of {beams.rows}")
+    rules = beams.rules
+    packed = Packed(**{name: array.address for name, array in beams.arrays.items()}, **vars(rules))
+    shapes = {
+        "find_bans": (rules.width, _WARP),
+        "select_beams": (1, _WARP),
+        "reorder": (rules.beam, THREADS),
+    }
+    launches = []
+    for name in operations:
+        blocks, threads = shapes.get(name, (rules.width, THREADS))
+        launches.append(Launch(name, (blocks, rows), threads, packed))
+    return launches
+
+
+def move_launches(
+    arrays: Sequence[DeviceArray], sources: Sequence[int], targets: Sequence[int]
+) -> Iterator[Launch]:
+    """`array[targets] = array[sources]` for arrays of 4-byte values; no row may be in both."""
+    if any(array.dtype.itemsize != 4 for array in arrays):
+        raise ValueError("only arrays of 4-byte values can be moved")
+    addresses = tuple(array.address for array in arrays)
+    words = tuple(prod(array.shape[1:]) for array in arrays)
+    for start in range(0, len(sources), _MOVES):
+        ends = tuple(sources[start : start + _MOVES]), tuple(targets[start : start + _MOVES])
+        yield Launch(
+            "move_rows", (len(arrays), len(ends[0])), THREADS, Moves(addresses, words, *ends)
+        )
