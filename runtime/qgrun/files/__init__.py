@@ -1,0 +1,1 @@
+"""Reading users' files, writing results, and batch jobs that survive being killed."""

@@ -1,0 +1,13 @@
+"""Keeping text from being run as a formula when a spreadsheet opens a CSV file."""
+
+import re
+
+_FORMULA = re.compile(r"'*(?:\s*[=+@-]|[\t\r])")
+
+
+def guarded(text: str) -> str:
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text

@@ -1,0 +1,129 @@
+"""Input records, checked."""
+
+import math
+import re
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import msgspec
+
+from qgrun.errors import RecordError, quoted
+from qgrun.results import OUTPUT_FIELDS
+
+MAX_CONTEXT = 2_000_000
+MAX_PHRASE = 10_000  # characters of an answer, an end or a part of a path
+INPUT_FIELDS = ("id", "context", "answer", "answer_start", "end", "path", "question")
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    context: str
+    answer: str | None
+    answer_start: int | None
+    end: str | None
+    path: list[str] | None
+    reference: Any
+    extra: dict[str, Any]
+
+
+def record_id(raw: object, number: int) -> Any:
+    given = raw.get("id") if isinstance(raw, Mapping) else None
+    return number if given is None else given
+
+
+def parse_record(raw: object) -> Record:
+    """A reader passes the `RecordError` itself for a row that it could not read."""
+    if isinstance(raw, RecordError):
+        raise raw
+    if not isinstance(raw, Mapping):
+        raise _invalid(f"a record must be an object with a context, not {quoted(raw)}")
+    record = Record(
+        _context(raw),
+        _phrase("answer", raw.get("answer")),
+        _offset(raw.get("answer_start")),
+        _phrase("end", raw.get("end")),
+        _path(raw.get("path")),
+        raw.get("question"),
+        {kept_name(name, raw): x for name, x in raw.items() if name not in INPUT_FIELDS},
+    )
+    if record.end and record.path:
+        raise _invalid("give either end or path, not both")
+    if record.answer is None and (record.end or record.path or record.answer_start is not None):
+        raise _invalid("answer_start, end and path need an answer, and this record has none")
+    return record
+
+
+def _invalid(message: str) -> RecordError:
+    return RecordError("invalid_record", message)
+
+
+def _context(raw: Mapping[str, Any]) -> str:
+    if "context" not in raw:
+        raise _invalid(f"the record has no context; its fields are {quoted(list(raw), 200)}")
+    context = "" if raw["context"] is None else raw["context"]
+    if not isinstance(context, str):
+        raise _invalid(f"context must be text, not {quoted(context)}")
+    if len(context) > MAX_CONTEXT:
+        raise RecordError(
+            "context_too_long",
+            f"the context has {len(context):,} characters; the limit is {MAX_CONTEXT:,}: split it",
+        )
+    if not context or context.isspace():
+        raise RecordError("empty_context", "the context is empty")
+    return context
+
+
+def _phrase(name: str, value: Any) -> str | None:
+    """Blank cells and NaN, which is a data frame's blank, mean that there is none."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        if not isinstance(value, int) and not math.isfinite(value):
+            return None
+        return (
+            str(int(float(value)))
+            if isinstance(value, float) and value.is_integer()
+            else str(value)
+        )
+    if value is not None and not isinstance(value, str):
+        raise _invalid(f"{name} must be text or a number, not {quoted(value)}")
+    if value and len(value) > MAX_PHRASE:
+        raise RecordError(
+            "answer_too_long" if name == "answer" else "invalid_record",
+            f"{name} has {len(value):,} characters and the limit is {MAX_PHRASE:,}",
+        )
+    return value if value and not value.isspace() else None
+
+
+def _offset(value: Any) -> int | None:
+    text = _phrase("answer_start", value)
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"\s*(-?\d{1,12})(?:[.,]0*)?\s*", text)):
+        raise _invalid(f"answer_start must be a whole number, not {quoted(value)}")
+    return int(match[1])
+
+
+def _path(value: Any) -> list[str] | None:
+    """A list of texts, the `path` of an earlier result, or either as JSON in a table's cell."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        try:
+            value = msgspec.json.decode(
+                value, type=list[str | float | dict[str, str | float | None]]
+            )
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise _invalid(f"path is not a JSON list of texts: {error}") from error
+    if isinstance(value, list | tuple):
+        parts = (part.get("text", part) if isinstance(part, Mapping) else part for part in value)
+        return [_phrase("each part of path", part) or "" for part in parts] or None
+    if isinstance(value, str | float | None) and _phrase("path", value) is None:
+        return None
+    raise _invalid(f"path must be a list (entity, relation, entity, ...), not {quoted(value)}")
+
+
+def kept_name(name: str, names: Container[str]) -> str:
+    """What an input field is called in the output."""
+    if name in OUTPUT_FIELDS:
+        while name in names:
+            name = "input_" + name
+    return name

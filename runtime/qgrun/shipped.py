@@ -1,0 +1,17 @@
+"""Where the models that ship in the wheel are."""
+
+from pathlib import Path
+
+from qgrun.errors import QgError
+
+SHIPPED = ("pathqg_v", "ean")
+DEFAULT_MODEL = SHIPPED[0]
+
+
+def model_folder(model: str | Path) -> Path:
+    """A bare shipped name always means the shipped model; write `./ean` for a folder so named."""
+    if isinstance(model, str) and model in SHIPPED:
+        return Path(__file__).parent / "pretrained" / model
+    if not Path(model).is_dir():
+        raise QgError(f"{model} is not a folder, nor a shipped model ({', '.join(SHIPPED)})")
+    return Path(model)

@@ -1,0 +1,99 @@
+"""Output ids as a question that people can read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from qgrun.text.vocabulary import Vocabulary
+from qgrun.text.window import Window
+
+_PAIRS = {"(": ")", "[": "]", "{": "}", '"': '"'}
+_JOINERS = frozenset("-–/")
+_NO_SPACE_BEFORE = _JOINERS | {*",.;:!?%'°", "'s", "n't", "'re", "'ve", "'ll", "'d", "'m"}
+_NO_SPACE_AFTER = _JOINERS | set("$£€¥#")
+_DANGLING = _JOINERS | {*",.;:!?—", "--", "..."}
+
+
+@dataclass(slots=True)
+class Word:
+    form: str  # as the model sees it
+    spelling: str
+    position: int | None  # in the window, if it was taken from there
+    opens: bool = False
+    closes: bool = False
+
+
+def spell(ids: Sequence[int], window: Window, words: Vocabulary) -> list[Word]:
+    """Give each word the spelling of the source occurrence that it was most likely taken from."""
+    source = window.tokens.words
+    forms = words.forms(ids, source)
+    places: dict[str, list[int]] = {}
+    for position, form in enumerate(source):
+        places.setdefault(form, []).append(position)
+
+    spelled: list[Word] = []
+    previous = None
+    for n, form in enumerate(forms):
+        fits = [
+            (
+                (at - 1 == previous)
+                + (n + 1 < len(forms) and source[at + 1 : at + 2] == [forms[n + 1]]),
+                at in window.sentence,
+                -at,
+            )
+            for at in places.get(form, ())
+        ]
+        neighbours, _, negated = max(fits, default=(0, False, 0))
+        previous = -negated if fits else None
+        if previous is not None and n and (neighbours or ids[n] >= words.outputs):
+            spelled.append(Word(form, _mid_sentence(window, previous), previous))
+        else:
+            spelled.append(Word(form, form, None))
+    return spelled
+
+
+def readable(words: list[Word], window: Window) -> str:
+    """Join words as the source does, or else by English rules, and end with a question mark."""
+    words = _paired(words)
+    while len(words) > 1 and words[-1].form in _DANGLING:
+        words.pop()
+    pieces = [words[0].spelling[:1].upper(), words[0].spelling[1:]]
+    for before, word in pairwise(words):
+        if word.position is not None and before.position == word.position - 1:
+            glued = window.tokens.glued(word.position)
+        else:
+            glued = word.form in _NO_SPACE_BEFORE or before.form in _NO_SPACE_AFTER
+        glued = glued or before.opens or word.closes
+        pieces.append(word.spelling if glued else " " + word.spelling)
+    return "".join(pieces) + "?"
+
+
+def _mid_sentence(window: Window, position: int) -> str:
+    """Drop a capital that the word has only for opening its sentence."""
+    spelling, labels = window.tokens.spellings[position], window.annotation
+    opens = labels.sentence[position] == "start" or position == window.sentence.start
+    is_name = labels.pos[position] == "PROPN" or labels.entity[position][2:] not in _NOT_NAMES
+    is_name &= window.tokens.words[position] not in ("the", "a", "an")
+    if opens and not is_name and spelling.istitle() and spelling != "I":
+        return spelling.lower()
+    return spelling
+
+
+_NOT_NAMES = ("", "CARDINAL", "ORDINAL", "DATE", "TIME", "QUANTITY", "PERCENT", "MONEY")
+
+
+def _paired(words: list[Word]) -> list[Word]:
+    """Mark brackets and quotes that pair up round something, and drop the rest."""
+    waiting: list[int] = []
+    for i, word in enumerate(words):
+        if waiting and word.form == _PAIRS[words[waiting[-1]].form]:
+            opener = waiting.pop()
+            words[opener].opens = word.closes = i > opener + 1
+        elif word.form in _PAIRS:
+            waiting.append(i)
+    marks = {*_PAIRS, *_PAIRS.values()}
+    kept = [word for word in words if word.opens or word.closes or word.form not in marks]
+    for word in kept:
+        if word.form == '"':
+            word.spelling = '"'
+    return kept

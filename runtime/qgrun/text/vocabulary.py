@@ -1,0 +1,38 @@
+"""One word list for input and output: a model can write the first `outputs` words."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import msgspec
+
+from qgkernels.beams import UNKNOWN
+
+VOCABULARY_FILE = "vocabulary.json"
+SPECIALS = ("<pad>", "<start>", "<end>", "<unknown>")  # the tokeniser splits these in text
+
+
+class Vocabulary(msgspec.Struct, frozen=True, dict=True):
+    """Specials, then output words that cannot open a question, then from `openers` those that can.
+
+    The order lets the search express its rules as ranges of ids.
+    """
+
+    words: list[str]
+    openers: int
+    outputs: int
+
+    def __post_init__(self) -> None:
+        if not len(SPECIALS) <= self.openers <= self.outputs <= len(self.words):
+            raise ValueError("its counts do not fit its words")
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {word: i for i, word in enumerate(self.words)}
+
+    def ids(self, words: Iterable[str]) -> list[int]:
+        index = self.index
+        return [index.get(word, UNKNOWN) for word in words]
+
+    def forms(self, ids: Iterable[int], source: Sequence[str]) -> list[str]:
+        """The words that output ids stand for, given the words of the source."""
+        return [self.words[i] if i < self.outputs else source[i - self.outputs] for i in ids]
