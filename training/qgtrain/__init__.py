@@ -1,0 +1,1 @@
+"""Training, evaluation and the plain reference decoder. Used through `qgtrain`."""

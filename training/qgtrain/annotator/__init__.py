@@ -1,0 +1,1 @@
+"""Training the annotator on the labels of a spaCy pipeline."""

@@ -1,0 +1,41 @@
+"""A trained annotator: on disk, and running under PyTorch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from qgrun.storage import read_json, write_json
+from qgrun.text.annotator import SPEC_FILE, Annotator, AnnotatorSpec
+from qgrun.text.features import Ints
+from qgtrain.annotator.network import AnnotatorNetwork
+from qgtrain.weights import load_weights, save_weights
+
+WEIGHTS_FILE = "annotator.safetensors"
+
+
+@dataclass(frozen=True)
+class TrainedAnnotator:
+    spec: AnnotatorSpec
+    network: AnnotatorNetwork
+
+    @classmethod
+    def load(cls, folder: Path) -> "TrainedAnnotator":
+        spec = read_json(folder / SPEC_FILE, AnnotatorSpec)
+        network = AnnotatorNetwork(spec)
+        load_weights(folder / WEIGHTS_FILE, network)
+        return cls(spec, network)
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / SPEC_FILE, self.spec, indent=-1)
+        save_weights(folder / WEIGHTS_FILE, self.network)
+
+    def annotator(self) -> Annotator:
+        @torch.inference_mode()
+        def run(inputs: Mapping[str, Ints]) -> Ints:
+            tensors = {name: torch.from_numpy(array) for name, array in inputs.items()}
+            labels: Ints = self.network(**tensors).numpy()
+            return labels
+
+        return Annotator(self.spec, run)

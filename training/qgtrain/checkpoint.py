@@ -1,0 +1,63 @@
+"""A checkpoint: a folder of JSON and safetensors that holds a whole model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from qgrun.errors import QgError
+from qgrun.storage import read_json, write_json
+from qgrun.text.features import FEATURES_VERSION, Featurizer
+from qgrun.text.vocabulary import VOCABULARY_FILE, Vocabulary
+from qgtrain.annotator.trained import TrainedAnnotator
+from qgtrain.models.config import ModelConfig
+from qgtrain.models.network import Network
+from qgtrain.weights import load_weights, save_weights
+
+FORMAT = 1
+CHECKPOINT_FILE = "checkpoint.json"
+WEIGHTS_FILE = "weights.safetensors"
+
+
+class _Description(msgspec.Struct):
+    format: int
+    features_version: int
+    config: ModelConfig
+    training: dict[str, Any]
+
+
+@dataclass
+class Checkpoint:
+    network: Network
+    vocabulary: Vocabulary
+    annotator: TrainedAnnotator
+    training: dict[str, Any]  # how it was made
+
+    @property
+    def config(self) -> ModelConfig:
+        return self.network.config
+
+    def featurizer(self) -> Featurizer:
+        return Featurizer(self.config.features, self.vocabulary, self.annotator.spec.labels)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Checkpoint":
+        described = read_json(folder / CHECKPOINT_FILE, _Description, FORMAT)
+        if described.features_version != FEATURES_VERSION:
+            raise QgError(
+                f"{folder} needs text features version {described.features_version} and this "
+                f"release has {FEATURES_VERSION}; upgrade qgdeploy"
+            )
+        vocabulary = read_json(folder / VOCABULARY_FILE, Vocabulary)
+        network = Network(described.config, vocabulary)
+        load_weights(folder / WEIGHTS_FILE, network)
+        return cls(network, vocabulary, TrainedAnnotator.load(folder), described.training)
+
+    def save(self, folder: Path) -> None:
+        """The description goes last: a folder that has one is whole."""
+        self.annotator.save(folder)
+        write_json(folder / VOCABULARY_FILE, self.vocabulary, indent=-1)
+        save_weights(folder / WEIGHTS_FILE, self.network)
+        description = _Description(FORMAT, FEATURES_VERSION, self.config, self.training)
+        write_json(folder / CHECKPOINT_FILE, description)

@@ -1,0 +1,1 @@
+"""Scoring questions as the papers did, and as users would."""

@@ -1,0 +1,163 @@
+"""Rows as training examples, and examples as batches."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from qgkernels.beams import END, UNKNOWN
+from qgrun.errors import QgError, RecordError
+from qgrun.text.annotator import Annotator
+from qgrun.text.answer import locate
+from qgrun.text.features import Features, FeatureSpec, Featurizer, Ints, collate, padded
+from qgrun.text.passage import Passage, annotate
+from qgrun.text.paths import (
+    Component,
+    QueryPath,
+    automatic_path,
+    involvement,
+    reference_path,
+    window_graph,
+)
+from qgrun.text.tokens import tokenize
+from qgrun.text.window import Window, answer_tokens, cut_window, reach
+from qgtrain.models.config import ModelConfig
+from qgtrain.progress import console
+
+MAX_QUESTION = 40
+
+_COPY_SHARES = (0.4, 0.55, 0.7)
+_STYLE_HIDDEN = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """An example's input along one path, and which of that path's components the question uses."""
+
+    features: Features
+    involved: Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    views: tuple[View, ...]  # the reference path's, then the automatic path's if the model mixes
+    targets: Ints  # output ids, with END
+    question: Ints  # input ids, with END
+    style: tuple[int, int]
+
+
+def question_words(question: str) -> list[str]:
+    """A question's words, less its final mark: the end token stands for that."""
+    words = tokenize(question).words
+    while words and words[-1] in ("?", ".", ">", "/"):
+        words.pop()
+    return words
+
+
+def read_windows(
+    rows: Sequence[Mapping[str, Any]], annotator: Annotator, spec: FeatureSpec
+) -> list[tuple[Window, list[str]]]:
+    """Each usable row's window and question words. The rest are counted and reported."""
+    passages = {text: Passage(text) for text in dict.fromkeys(row["context"] for row in rows)}
+    found, faults = [], []
+    for row in rows:
+        passage, words = passages[row["context"]], question_words(row["question"])
+        try:
+            if not 0 < len(words) <= MAX_QUESTION:
+                raise RecordError("", f"its question must have 1 to {MAX_QUESTION} words")
+            place = locate(passage.text, row["answer"], row.get("answer_start"))
+            found.append((passage, answer_tokens(passage, place.start, place.end), words))
+        except RecordError as error:
+            faults.append(f"row {row['id']}: {error}")
+    if not found:
+        raise QgError(f"none of the {len(rows)} rows is usable; {faults[0]}")
+    if faults:
+        console.log(f"left out {len(faults)} of {len(rows)} rows; the first is {faults[0]}")
+    annotate(annotator, ((p, reach(p, answer, spec.before, spec.after)) for p, answer, _ in found))
+    return [
+        (cut_window(passage, answer, spec.before, spec.after, spec.max_source), words)
+        for passage, answer, words in found
+    ]
+
+
+def make_example(
+    config: ModelConfig, featurizer: Featurizer, window: Window, question: list[str]
+) -> Example:
+    views = []
+    if config.features.paths:
+        graph, asked = window_graph(window), set(question)
+        paths = [reference_path(window, graph, asked)]
+        if config.oracle:
+            paths = [involved_only(paths[0], asked)]
+        if config.automatic_paths:
+            paths.append(automatic_path(window, graph))
+        for path in paths:
+            views.append(
+                View(featurizer(window, path), np.array(involvement(path, asked), np.int32))
+            )
+    else:
+        views.append(View(featurizer(window, None), np.zeros(1, np.int32)))
+
+    vocabulary = featurizer.vocabulary
+    ids = [*vocabulary.ids(question), END]
+    in_source = dict(zip(window.tokens.words, views[0].features.source_ids.tolist(), strict=True))
+    targets = [
+        in_source.get(word, i if i < vocabulary.outputs else UNKNOWN)
+        for word, i in zip([*question, ""], ids, strict=True)
+    ]
+    return Example(
+        tuple(views),
+        np.array(targets, np.int32),
+        np.array(ids, np.int32),
+        style_of(window, question),
+    )
+
+
+def involved_only(path: QueryPath, question: set[str]) -> QueryPath:
+    """The oracle's path: components that the question does not use are left blank."""
+    used = zip(path.components, involvement(path, question), strict=True)
+    return QueryPath([part if keep else Component("", (), ()) for part, keep in used])
+
+
+def style_of(window: Window, question: list[str]) -> tuple[int, int]:
+    """How much of the question is copied (1 to 4), and whether it is full for its sentence (1, 2).
+
+    People ask about one answer in many ways. Told which way, the model need not hedge between
+    them, and decoding can ask for the one that suits users. The tag is `copied + 5 * full`, where
+    0 in either place means "not told".
+    """
+    source = set(window.tokens.words)
+    share = sum(word in source for word in question) / len(question)
+    full = len(question) >= min(11, 2 + (len(window.sentence) - len(window.answer)) / 2)
+    return 1 + sum(share >= limit for limit in _COPY_SHARES), 1 + full
+
+
+def make_batch(
+    config: ModelConfig, examples: Sequence[Example], rng: random.Random | None = None
+) -> dict[str, torch.Tensor]:
+    """With `rng`, paths and styles are drawn for training; without, they are as users get them."""
+    views = [
+        example.views[-1 if rng is None or rng.random() < config.automatic_paths else 0]
+        for example in examples
+    ]
+    arrays = collate([view.features for view in views])
+    if "style" in config.features.tags:
+        styles = [
+            sum(
+                x * scale
+                for x, scale in zip(e.style, (1, 5), strict=True)
+                if rng.random() > _STYLE_HIDDEN
+            )
+            if rng
+            else 0
+            for e in examples
+        ]
+        arrays["tags"][..., config.features.tags.index("style")] = np.array(styles)[:, None]
+    arrays["involved"] = padded([view.involved for view in views])
+    arrays["targets"] = padded([example.targets for example in examples])
+    arrays["question"] = padded([example.question for example in examples])
+    arrays["question_lengths"] = np.array([len(e.targets) for e in examples], np.int32)
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}

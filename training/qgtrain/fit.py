@@ -1,0 +1,96 @@
+"""From data files to a trained checkpoint."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import torch
+
+from qgrun.errors import QgError
+from qgrun.shipped import DEFAULT_MODEL, model_folder
+from qgrun.text.window import Window
+from qgtrain.annotator.trained import TrainedAnnotator
+from qgtrain.checkpoint import CHECKPOINT_FILE, Checkpoint
+from qgtrain.data import read_rows
+from qgtrain.examples import make_example, read_windows
+from qgtrain.models.config import ModelConfig
+from qgtrain.models.network import Network
+from qgtrain.progress import console
+from qgtrain.trainer import RESUME_FILE, Schedule, Trainer
+from qgtrain.vectors import read_vectors, vector_words
+from qgtrain.words import choose_vocabulary
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What a run starts from. `init_from` and `annotator` are shipped names or folders."""
+
+    train: Path
+    dev: Path
+    titles: Path | None = None
+    vectors: Path | None = None
+    init_from: str | None = None
+    annotator: str = DEFAULT_MODEL
+
+
+def fit(
+    config: ModelConfig,
+    sources: Sources,
+    schedule: Schedule,
+    out: Path,
+    resume: bool = False,
+    device: str = "cpu",
+) -> Checkpoint:
+    """Train, and return the checkpoint that was best on dev."""
+    _check_destination(out, resume)
+    start = Checkpoint.load(model_folder(sources.init_from)) if sources.init_from else None
+    if start and start.config.name != config.name:
+        raise QgError(f"{sources.init_from} holds a {start.config.name} model, not {config.name}")
+    config = start.config if start else config
+    annotator = start.annotator if start else TrainedAnnotator.load(model_folder(sources.annotator))
+    rows = read_rows(sources.train, sources.titles), read_rows(sources.dev)
+    console.log(f"annotating {len(rows[0])} training and {len(rows[1])} dev rows")
+    train, dev = (read_windows(part, annotator.annotator(), config.features) for part in rows)
+
+    torch.manual_seed(schedule.seed)
+    checkpoint = start or _fresh(config, train, annotator, sources.vectors)
+    checkpoint.training = {
+        "train": sources.train.name,
+        "examples": len(train),
+        "dev": sources.dev.name,
+        "fine_tuned": start is not None,
+        **msgspec.structs.asdict(schedule),
+    }
+    featurizer = checkpoint.featurizer()
+    examples = [[make_example(config, featurizer, *pair) for pair in part] for part in (train, dev)]
+
+    identity = hashlib.sha256(msgspec.json.encode((config, schedule, rows, checkpoint.vocabulary)))
+    del rows, train, dev
+    out.mkdir(parents=True, exist_ok=True)
+    trainer = Trainer(checkpoint, schedule, out, identity.hexdigest(), device)
+    if (out / RESUME_FILE).exists():
+        trainer.resume()
+    trainer.run(*examples)
+    return Checkpoint.load(out)
+
+
+def _check_destination(out: Path, resume: bool) -> None:
+    if (out / RESUME_FILE).exists():
+        if not resume:
+            raise QgError(f"{out} holds a run; pass --resume to continue it, or another --out")
+    elif (out / CHECKPOINT_FILE).exists():
+        raise QgError(f"{out} holds a model and no run to resume; choose another --out")
+
+
+def _fresh(
+    config: ModelConfig,
+    train: list[tuple[Window, list[str]]],
+    annotator: TrainedAnnotator,
+    vectors: Path | None,
+) -> Checkpoint:
+    vocabulary = choose_vocabulary(config, train, vector_words(vectors) if vectors else ())
+    network = Network(config, vocabulary)
+    if vectors:
+        network.words.load(read_vectors(vectors, vocabulary.words, config.word))
+    return Checkpoint(network, vocabulary, annotator, {})

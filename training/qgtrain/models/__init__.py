@@ -1,0 +1,1 @@
+"""The question generators of both papers, as configurations over shared parts."""

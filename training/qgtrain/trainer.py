@@ -1,0 +1,145 @@
+"""The training loop. Batches and noise follow from the seed and the step, so resuming is exact."""
+
+import math
+import random
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import safetensors.torch
+import torch
+from rich.progress import Progress
+
+from qgrun.errors import QgError
+from qgrun.storage import write_whole
+from qgtrain.batching import length_batches
+from qgtrain.checkpoint import Checkpoint
+from qgtrain.examples import Example, make_batch
+from qgtrain.models.losses import loss_terms, total_loss
+from qgtrain.models.network import Network
+from qgtrain.progress import console
+
+RESUME_FILE = "resume.safetensors"
+
+_WARM_UP = 60
+_SAVE_SECONDS = 60
+
+
+class Schedule(msgspec.Struct, frozen=True):
+    epochs: float = 4.5
+    batch_size: int = 64
+    rate: float = 3e-3
+    seed: int = 1
+
+
+class Trainer:
+    """Trains `checkpoint` in place, and saves it to `out` whenever it is the best yet on dev."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, schedule: Schedule, out: Path, identity: str, device: str
+    ) -> None:
+        self.checkpoint = checkpoint
+        self.network = checkpoint.network.to(device)
+        self.network.words.rare.requires_grad_(not checkpoint.config.tied)
+        self.parameters = {n: p for n, p in self.network.named_parameters() if p.requires_grad}
+        self.optimizer = torch.optim.AdamW(
+            self.parameters.values(), betas=(0.9, 0.98), weight_decay=0.04, fused=True
+        )
+        self.schedule = schedule
+        self.out = out
+        self.identity = identity
+        self.device = device
+        self.step = 0
+        self.best = math.inf
+
+    def run(self, train: Sequence[Example], dev: Sequence[Example]) -> None:
+        batches, per_epoch = self._batches(train)
+        saved = time.monotonic()
+        with Progress(console=console, transient=True) as progress:
+            bar = progress.add_task("training", total=len(batches), completed=self.step)
+            for batch in batches[self.step :]:
+                self.step += 1
+                rate = min(self.step / _WARM_UP, 1, 1.25 * (1 - (self.step - 1) / len(batches)))
+                loss = self._learn([train[i] for i in batch], rate * self.schedule.rate)
+                progress.update(bar, advance=1, description=f"loss {loss:.2f}")
+                epoch_ends = self.step % per_epoch == 0 or self.step == len(batches)
+                if epoch_ends:
+                    self._keep_if_best(dev, self.step / per_epoch)
+                if epoch_ends or time.monotonic() - saved > _SAVE_SECONDS:
+                    self._save_progress()
+                    saved = time.monotonic()
+
+    def resume(self) -> None:
+        path = self.out / RESUME_FILE
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                about = file.metadata()
+            saved = safetensors.torch.load_file(path)
+        except (OSError, safetensors.SafetensorError) as error:
+            raise QgError(f"cannot resume from {path}: {error}") from error
+        if about["identity"] != self.identity:
+            raise QgError(
+                f"the run in {self.out} had other data or settings; repeat its command to resume"
+            )
+        for key, tensor in saved.items():
+            name, _, moment = key.partition("/")
+            if moment:
+                self.optimizer.state[self.parameters[name]][moment] = tensor.to(self.device).clone()
+            else:
+                self.parameters[name].data.copy_(tensor)
+        self.step, self.best = int(about["step"]), float(about["best"])
+
+    def _batches(self, train: Sequence[Example]) -> tuple[list[list[int]], int]:
+        rng = random.Random(self.schedule.seed)
+        sources = [len(example.views[0].features.words) for example in train]
+        targets = [len(example.targets) for example in train]
+        epochs = [
+            length_batches(sources, self.schedule.batch_size, rng, targets)
+            for _ in range(math.ceil(self.schedule.epochs))
+        ]
+        steps = math.ceil(self.schedule.epochs * len(epochs[0]))
+        return [batch for epoch in epochs for batch in epoch][:steps], len(epochs[0])
+
+    def _learn(self, examples: list[Example], rate: float) -> float:
+        seed = self.schedule.seed * 10_000_019 + self.step
+        torch.manual_seed(seed)
+        batch = make_batch(self.network.config, examples, random.Random(seed))
+        terms = loss_terms(self.network.train(), {k: x.to(self.device) for k, x in batch.items()})
+        loss = total_loss(self.network.config, terms) / self.schedule.batch_size
+        if not loss.isfinite():
+            raise QgError(f"the loss is not finite at step {self.step}; try a lower --rate")
+        self.optimizer.zero_grad()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(self.parameters.values(), 10)
+        self.optimizer.param_groups[0]["lr"] = rate
+        self.optimizer.step()
+        return terms["words"].item() / sum(len(example.targets) for example in examples)
+
+    def _keep_if_best(self, dev: Sequence[Example], epoch: float) -> None:
+        loss = dev_loss(self.network, dev, self.device)
+        console.log(f"epoch {epoch:.3g}: dev loss {loss:.4f} per word")
+        if loss < self.best:
+            self.best = loss
+            self.checkpoint.training |= {"best_epoch": round(epoch, 2), "dev_loss": round(loss, 4)}
+            self.checkpoint.save(self.out)
+
+    def _save_progress(self) -> None:
+        about = {"identity": self.identity, "step": str(self.step), "best": str(self.best)}
+        tensors = {name: parameter.detach() for name, parameter in self.parameters.items()}
+        for name, parameter in self.parameters.items():
+            tensors |= {f"{name}/{key}": x for key, x in self.optimizer.state[parameter].items()}
+        write_whole(self.out / RESUME_FILE, safetensors.torch.save(tensors, about))
+
+
+@torch.inference_mode()
+def dev_loss(network: Network, examples: Sequence[Example], device: str = "cpu") -> float:
+    """The loss per word as in decoding: no posterior, and automatic paths if it learned them."""
+    network.eval()
+    ordered = sorted(examples, key=lambda example: len(example.views[0].features.words))
+    total = 0.0
+    for start in range(0, len(ordered), 64):
+        batch = make_batch(network.config, ordered[start : start + 64])
+        batch = {name: x.to(device) for name, x in batch.items()}
+        total += loss_terms(network, batch, teach=False)["words"].item()
+    return total / sum(len(example.targets) for example in examples)
