@@ -1,0 +1,1 @@
+"""Reduced precision, the accuracy gate and the beta sweep. Used through `qgexport`."""

@@ -1,0 +1,143 @@
+"""Turning a staged FP32 bundle into an INT8 or FP16 one that has passed the gate."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+
+import onnx
+from msgspec.structs import replace
+
+from qgcalib.fp16 import halve
+from qgcalib.gate import GATE_ROWS, MIN_AGREEMENT, Gate, Verdict
+from qgcalib.int8 import quantise
+from qgcalib.ranges import METHODS, RANGES_FILE, Ranges, measure_ranges, read_ranges
+from qgcalib.scoring import split_by_passage
+from qgrun.allowance import cpu_allowance
+from qgrun.bundle import Bundle, Graph, Role, Target, seal
+from qgrun.errors import QgError
+from qgrun.files.readers import Source
+from qgrun.storage import write_json
+
+MAX_RECORDS = 2000  # read from the calibration file: half for the ranges and half for the gate
+SENSITIVE = 0.05  # a layer with a larger error of its own stays in float
+
+_ROLES: tuple[Role, ...] = ("encoder", "step")  # the annotator decides features, and stays exact
+
+Report = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Settings:
+    calibration: Path | None = None
+    ranges: Path | None = None
+    method: str = METHODS[0]
+    min_agreement: float = MIN_AGREEMENT
+    max_bleu_loss: float | None = None
+
+
+def to_fp16(bundle: Bundle, settings: Settings, report: Report) -> Bundle:
+    """Only the portable graphs change: a CPU has no use for FP16."""
+    manifest = bundle.manifest
+    gate = _gate(bundle, _records(settings.calibration or GATE_ROWS), settings)
+    graphs = dict(manifest.graphs["portable"])
+    floats = graphs["step"].tensors
+    halves = {name for name in (*manifest.memory, "logits") if floats[name].dtype == "float32"}
+    for role in _ROLES:
+        path = bundle.portable_file(role)
+        path.write_bytes(halve(_load(path), halves).SerializeToString())
+        graphs[role] = _with_halves(graphs[role], halves)
+    manifest = replace(manifest, precision="fp16", graphs=manifest.graphs | {"portable": graphs})
+    verdict = gate.judge(seal(bundle.folder, manifest), "portable")
+    report(f"gate, portable graphs: {verdict}")
+    if not verdict.passed:
+        raise _failure("FP16", verdict, "build with --precision fp32")
+    return seal(bundle.folder, replace(manifest, gate={"portable": asdict(verdict)}))
+
+
+def to_int8(bundle: Bundle, settings: Settings, report: Report) -> Bundle:
+    """While the gate fails, the least accurate layers go back to float, up to half of them."""
+    ranges, held_out = _ranges(bundle, settings)
+    write_json(bundle.folder / RANGES_FILE, ranges)
+    gate = _gate(bundle, held_out, settings)
+    originals = {
+        (target, stage.run): _load(bundle.folder / stage.run)
+        for target, graphs in bundle.manifest.graphs.items()
+        for role in _ROLES
+        for stage in graphs[role].stages
+        if stage.is_file and stage.inputs
+    }
+    order = sorted(ranges.layers, key=lambda layer: -ranges.layers[layer].error)
+    sensitive = sum(layer.error > SENSITIVE for layer in ranges.layers.values())
+    if sensitive == len(order):
+        raise QgError("no layer is both large and accurate enough for INT8; use --precision fp32")
+    manifest = replace(bundle.manifest, precision="int8")
+    for kept in range(sensitive, max(sensitive, len(order) // 2) + 1):
+        limits = {layer: ranges.layers[layer].limit for layer in order[kept:]}
+        _write_int8(bundle.folder, originals, limits)
+        candidate = seal(bundle.folder, manifest)
+        verdicts = {target: gate.judge(candidate, target) for target in manifest.graphs}
+        report(f"{len(limits)} layers in INT8; in float: {', '.join(order[:kept]) or 'none'}")
+        for target, verdict in verdicts.items():
+            report(f"gate, {target} graphs: {verdict}")
+        if all(verdict.passed for verdict in verdicts.values()):
+            found = {target: asdict(verdict) for target, verdict in verdicts.items()}
+            return seal(
+                bundle.folder, replace(manifest, gate={**found, "float_layers": order[:kept]})
+            )
+    failed = next(verdict for verdict in verdicts.values() if not verdict.passed)
+    raise _failure("INT8", failed, "try more --calibration records, another --method, or fp16")
+
+
+def _ranges(bundle: Bundle, settings: Settings) -> tuple[Ranges, list[object]]:
+    """The ranges, and records that had no part in them."""
+    if settings.calibration and not settings.ranges:
+        measured, held_out = split_by_passage(_records(settings.calibration))
+        if not held_out:
+            raise QgError(
+                f"{settings.calibration} needs two passages or more, and hundreds are best"
+            )
+        return measure_ranges(bundle, measured, settings.method), held_out
+    saved = settings.ranges or bundle.folder / RANGES_FILE
+    if not settings.ranges and not saved.exists():
+        raise QgError("this model has no saved ranges; pass --calibration FILE of typical records")
+    return read_ranges(saved, bundle), _records(settings.calibration or GATE_ROWS)
+
+
+def _write_int8(
+    folder: Path,
+    originals: Mapping[tuple[Target, str], onnx.ModelProto],
+    limits: Mapping[str, float],
+) -> None:
+    for (target, file), model in originals.items():
+        (folder / file).write_bytes(quantise(model, folder, limits, target).SerializeToString())
+
+
+def _with_halves(graph: Graph, halves: set[str]) -> Graph:
+    inputs, outputs = (
+        {
+            name: replace(spec, dtype="float16") if name in halves else spec
+            for name, spec in side.items()
+        }
+        for side in (graph.inputs, graph.outputs)
+    )
+    return replace(graph, inputs=inputs, outputs=outputs)
+
+
+def _gate(bundle: Bundle, records: list[object], settings: Settings) -> Gate:
+    return Gate(bundle, records, cpu_allowance(), settings.min_agreement, settings.max_bleu_loss)
+
+
+def _records(path: Path) -> list[object]:
+    return list(islice(Source(path).records(), MAX_RECORDS))
+
+
+def _load(path: Path) -> onnx.ModelProto:
+    return onnx.load(path, load_external_data=False)
+
+
+def _failure(precision: str, verdict: Verdict, remedy: str) -> QgError:
+    return QgError(
+        f"{precision} failed the accuracy gate ({verdict}) and no bundle was written; {remedy}, "
+        "or accept the loss with --min-agreement and --max-bleu-loss"
+    )
