@@ -90,8 +90,9 @@ class _Watching(CpuBackend):
     def __init__(self, bundle: Bundle, method: str) -> None:
         super().__init__(bundle, threads=1)
         kind, share = ("entropy", 100.0) if method == "entropy" else ("percentile", _PERCENTILE)
+        bins = 512 if method == "entropy" else 2048  # its search is quadratic in these
         self.collector = HistogramCollector(
-            kind, True, 2048, 255, 100 if method == "max" else share, "same"
+            kind, True, bins, 255, 100 if method == "max" else share, "same"
         )
         self.samples: dict[str, list[Host]] = {}
         self.products: list[Product] = []

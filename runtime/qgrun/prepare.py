@@ -88,8 +88,8 @@ class Preparer:
         spec, record = self._spec, item.record
         window = cut_window(item.passage, answer.tokens, spec.before, spec.after, spec.max_source)
         warnings = [answer.warning] if answer.warning else []
-        if len(window.sentence) == spec.max_source:
-            warnings.append(f"the sentence is very long; read {spec.max_source} tokens of it")
+        if window.clipped:
+            warnings.append(f"the sentence is very long; read {len(window.sentence)} tokens of it")
         if looks_foreign(window, self._annotator.known):
             warnings.append("the text does not look like English, the only language supported")
         path = None

@@ -69,8 +69,11 @@ class QuestionMapper:
         records = [record | {"id": row} for row, record in enumerate(read)]
         results = self._generator.generate(records, **self._options)
 
-        given = batch.rename_columns(names).take(pa.array([r.id for r in results], pa.int64()))
-        ids = given["id"] if "id" in names else pa.nulls(len(results), _TEXT)
+        named = batch.rename_columns(names)
+        ids = named["id"] if "id" in names else pa.nulls(len(named), _TEXT)
+        ids = ids.take(pa.array([result.id for result in results], pa.int64()))
+        # A failed record's row holds only its id and its error.
+        given = named.take(pa.array([None if r.error else r.id for r in results], pa.int64()))
         rows = [
             result.to_dict() | {"question_id": _question_id(identifier, result)}
             for identifier, result in zip(ids.to_pylist(), results, strict=True)

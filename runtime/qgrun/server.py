@@ -4,6 +4,8 @@ import asyncio
 import socket
 import time
 from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 import msgspec
@@ -40,6 +42,7 @@ class _Service:
     def __init__(self, generator: Generator, max_bytes: int, max_queue: int) -> None:
         self.generator, self.max_bytes, self.max_queue = generator, max_bytes, max_queue
         self.held = 0  # records accepted and not yet answered; only the event loop touches it
+        self.accepted = 0
         self.columns = Columns()
         self.registry = registry = prometheus.CollectorRegistry()
         prometheus.ProcessCollector(registry=registry)
@@ -54,6 +57,7 @@ class _Service:
     async def generate(self, request: Request) -> Response:
         """Ask a question for each record. A bad record gets an error row in its place."""
         started = time.perf_counter()
+        self.accepted += 1
         try:
             results = await self._results(await self._read(request))
         except _Refusal as refusal:
@@ -128,7 +132,13 @@ class _Service:
 
 def create_app(generator: Generator, max_bytes: int, max_queue: int) -> FastAPI:
     service = _Service(generator, max_bytes, max_queue)
-    app = FastAPI(title="qgrun", version="1", docs_url=None, redoc_url=None)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        say(f"stopped, having accepted {service.accepted} requests")
+
+    app = FastAPI(title="qgrun", version="1", docs_url=None, redoc_url=None, lifespan=lifespan)
     app.post("/v1/generate", openapi_extra=generate_schema())(service.generate)
     app.get("/health")(service.health)
     app.get("/ready")(service.ready)

@@ -56,7 +56,7 @@ void vocabulary_stats(const Beams& a, int b) {
     const float top = largest(logits, a.vocabulary);
     Floats total{}, weighted{};
     for (int i = 0; i < a.vocabulary; i += kLanes) {
-      const Floats shifted = larger(load(logits + i, a.vocabulary - i, -kInfinity) - top, splat(-80));
+      const Floats shifted = larger(splat(-80), load(logits + i, a.vocabulary - i, -kInfinity) - top);
       const Floats weight = exponential(shifted);
       total += weight;
       weighted += weight * shifted;
@@ -202,7 +202,7 @@ void select_beams(const Beams& a, int b) {
     const float* totals = a.totals + 3 * (b * a.beam + k);
     const float gate = a.gate[row], overlaps = totals[2] + a.overlap[row];
     const float doubts = totals[1] + (1 - gate) * a.vocabulary_entropy[row] + gate * a.copy_entropy[row];
-    const float mean = doubts / length > kMinUncertainty ? doubts / length : kMinUncertainty;
+    const float mean = doubts / length < kMinUncertainty ? kMinUncertainty : doubts / length;  // keeps NaN
     const float shared = -a.beta * __builtin_logf(mean) - a.coverage_penalty * overlaps / length;
     parents[k] = {totals[0], doubts, overlaps, shared, row * count};
   }

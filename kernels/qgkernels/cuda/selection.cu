@@ -40,7 +40,8 @@ extern "C" __global__ void select_beams(const Beams a) {
     logs = totals[0];
     doubts = totals[1] + (1 - gate) * a.vocabulary_entropy[row] + gate * a.copy_entropy[row];
     overlaps = totals[2] + a.overlap[row];
-    shared = -a.beta * logf(fmaxf(doubts / length, kMinUncertainty)) - a.coverage_penalty * overlaps / length;
+    const float mean = doubts / length < kMinUncertainty ? kMinUncertainty : doubts / length;  // keeps NaN
+    shared = -a.beta * logf(mean) - a.coverage_penalty * overlaps / length;
   }
   __syncthreads();  // every lane has read what is written below
 

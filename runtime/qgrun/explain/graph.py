@@ -55,4 +55,5 @@ def graph_svg(trace: Trace) -> str:
 def _text(x: int, y: int, text: str, weight: float | None, style: str, room: int) -> str:
     shown = escape(text if len(text) <= room else text[: room - 1] + "…")
     number = "" if weight is None else f'<tspan dx="6">{weight:.2f}</tspan>'
-    return f'<text class="{style}" x="{x}" y="{y + 5}"><title>{escape(text)}</title>{shown}{number}</text>'
+    title = f"<title>{escape(text)}</title>"
+    return f'<text class="{style}" x="{x}" y="{y + 5}">{title}{shown}{number}</text>'

@@ -60,7 +60,9 @@ def _as_written(context: str, answer: str, offset: int | None) -> str:
     value = Decimal(answer.replace(",", ""))
     same = [m for m in _NUMBER.finditer(context) if Decimal(m[0].replace(",", "")) == value]
     best = min(same, key=lambda m: (m.start() != offset, m[0] != answer), default=None)
-    return best[0] if best else answer
+    if best is None or (offset not in (None, best.start()) and context.startswith(answer, offset)):
+        return answer
+    return best[0]
 
 
 def _occurrences(text: str, part: str) -> Iterator[int]:

@@ -16,7 +16,7 @@ class Passage:
     def __init__(self, text: str) -> None:
         self.text = text
         self.tokens = tokenize(text)
-        self.bounds = segment_bounds(text, self.tokens)
+        self.bounds, self.forced_cuts = segment_bounds(text, self.tokens)
         self.annotations: dict[int, Annotation] = {}
 
     def tokens_at(self, start: int, end: int) -> range:

@@ -1,5 +1,6 @@
 """Output ids as a question that people can read."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,6 +12,7 @@ _PAIRS = {"(": ")", "[": "]", "{": "}", '"': '"'}
 _JOINERS = frozenset("-–/")
 _NO_SPACE_BEFORE = _JOINERS | {*",.;:!?%'°", "'s", "n't", "'re", "'ve", "'ll", "'d", "'m"}
 _NO_SPACE_AFTER = _JOINERS | set("$£€¥#")
+_AUXILIARIES = {"is", "are", "was", "were", "did", "does", "do", "has", "had", "have"}
 _DANGLING = _JOINERS | {*",.;:!?—", "--", "..."}
 
 
@@ -45,7 +47,10 @@ def spell(ids: Sequence[int], window: Window, words: Vocabulary) -> list[Word]:
         ]
         neighbours, _, negated = max(fits, default=(0, False, 0))
         previous = -negated if fits else None
-        if previous is not None and n and (neighbours or ids[n] >= words.outputs):
+        is_copy = neighbours or ids[n] >= words.outputs
+        if previous is not None and not neighbours and _asks_for_kind(forms, n, window, previous):
+            is_copy = False
+        if previous is not None and n and (is_copy or _is_whole_name(window, previous)):
             spelled.append(Word(form, _mid_sentence(window, previous), previous))
         else:
             spelled.append(Word(form, form, None))
@@ -54,7 +59,7 @@ def spell(ids: Sequence[int], window: Window, words: Vocabulary) -> list[Word]:
 
 def readable(words: list[Word], window: Window) -> str:
     """Join words as the source does, or else by English rules, and end with a question mark."""
-    words = _paired(words)
+    words = _with_right_articles(_without_stutters(_paired(words)))
     while len(words) > 1 and words[-1].form in _DANGLING:
         words.pop()
     pieces = [words[0].spelling[:1].upper(), words[0].spelling[1:]]
@@ -66,6 +71,20 @@ def readable(words: list[Word], window: Window) -> str:
         glued = glued or before.opens or word.closes
         pieces.append(word.spelling if glued else " " + word.spelling)
     return "".join(pieces) + "?"
+
+
+def _asks_for_kind(forms: list[str], n: int, window: Window, position: int) -> bool:
+    """True of "river" in "what river is ...", though it was copied from "the Orla River"."""
+    follows = forms[n + 1] if n + 1 < len(forms) else "is"
+    is_part = window.annotation.entity[position][2:] in ("ORG", "LOC", "FAC", "EVENT", "LAW")
+    is_word = window.tokens.spellings[position].istitle()
+    return forms[n - 1] in ("what", "which") and follows in _AUXILIARIES and is_part and is_word
+
+
+def _is_whole_name(window: Window, position: int) -> bool:
+    """True of "Apple" the firm, and not of "Church" in "Catholic Church"."""
+    mark, following = [*window.annotation.entity[position : position + 2], "O"][:2]
+    return mark[0] == "B" and following[0] != "I" and mark[2:] not in _NOT_NAMES
 
 
 def _mid_sentence(window: Window, position: int) -> str:
@@ -80,6 +99,30 @@ def _mid_sentence(window: Window, position: int) -> str:
 
 
 _NOT_NAMES = ("", "CARDINAL", "ORDINAL", "DATE", "TIME", "QUANTITY", "PERCENT", "MONEY")
+
+
+def _without_stutters(words: list[Word]) -> list[Word]:
+    """Say a word twice running only where the source does; otherwise keep the second."""
+    kept = [
+        word
+        for word, following in pairwise(words)
+        if word.form != following.form
+        or not word.form.isalpha()
+        or (word.position is not None and following.position == word.position + 1)
+    ]
+    return kept + words[-1:]
+
+
+def _with_right_articles(words: list[Word]) -> list[Word]:
+    """Mend "a" and "an" where the next word's spelling leaves no doubt."""
+    for word, following in pairwise(words):
+        is_article = word.spelling in ("a", "an") and word.position is None
+        if is_article and following.spelling[1:].islower():
+            if re.match("(?!eu|ew|on[ce])[aeio]", following.form):
+                word.spelling = "an"
+            elif re.match("[b-df-gj-np-tv-z]", following.form):
+                word.spelling = "a"
+    return words
 
 
 def _paired(words: list[Word]) -> list[Word]:

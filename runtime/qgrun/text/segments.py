@@ -12,14 +12,16 @@ _STOPS = frozenset(".?!")
 _CLOSERS = frozenset("\"')]")
 
 
-def segment_bounds(text: str, tokens: Tokens) -> list[int]:
-    """Return the first token of each segment, and then the number of tokens."""
-    bounds = [0]
+def segment_bounds(text: str, tokens: Tokens) -> tuple[list[int], set[int]]:
+    """Each segment's first token, then the number of tokens; and which cuts split a sentence."""
+    bounds, forced = [0], set()
     for end in [*sorted(_sure_starts(text, tokens)), len(tokens)]:
         while end - bounds[-1] > MAX_SEGMENT:
             bounds.append(_forced_cut(tokens.words, bounds[-1]))
+            if tokens.words[bounds[-1] - 1] not in _STOPS:
+                forced.add(bounds[-1])
         bounds.append(end)
-    return bounds
+    return bounds, forced
 
 
 def _sure_starts(text: str, tokens: Tokens) -> set[int]:

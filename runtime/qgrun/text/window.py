@@ -19,6 +19,7 @@ class Window:
     annotation: Annotation
     answer: range
     sentence: range
+    clipped: bool  # whether the sentence was too long to take whole
 
     def text_of(self, span: range) -> str:
         return self.text[self.tokens.starts[span[0]] : self.tokens.ends[span[-1]]]
@@ -49,6 +50,7 @@ def cut_window(passage: Passage, answer: range, before: int, after: int, limit: 
     starts = [i for i, mark in zip(around, marks, strict=True) if mark == "start"]
     first = max([around.start, *(i for i in starts if i <= answer.start)])
     stop = min([around.stop, *(i for i in starts if i >= answer.stop)])
+    clipped = stop - first > limit or not passage.forced_cuts.isdisjoint((first, stop))
     if stop - first > limit:
         centred = answer.start - (limit - len(answer)) // 2
         first = min(max(first, centred), stop - limit)
@@ -63,4 +65,5 @@ def cut_window(passage: Passage, answer: range, before: int, after: int, limit: 
         passage.annotation(range(low, high)),
         answer=range(answer.start - low, answer.stop - low),
         sentence=range(first - low, stop - low),
+        clipped=clipped,
     )

@@ -48,10 +48,13 @@ def fit_annotator(
     lengths = [len(ids) for ids, _ in segments]
     schedule = [length_batches(lengths, _BATCH, rng) for _ in range(epochs)]
     steps = sum(map(len, schedule))
+    warm_up = min(100, steps / 10)
     optimizer = torch.optim.AdamW(
         network.parameters(), 4e-3, (0.9, 0.98), weight_decay=0.02, fused=True
     )
-    rate = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda s: min((s + 1) / 100, 1 - s / steps))
+    rate = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda s: min((s + 1) / warm_up, 1 - s / steps)
+    )
     for epoch, batches in enumerate(schedule, 1):
         total = 0.0
         for batch in track(batches, f"epoch {epoch}", console=console, transient=True):
@@ -75,7 +78,7 @@ def _segments(spec: AnnotatorSpec, texts: list[Labelled]) -> list[tuple[torch.Te
         tokens = tokenize(item.text)
         labels = [[index[kind][x] for x in getattr(item, kind)] for kind in LABEL_KINDS]
         columns = np.array([*labels, item.head]).T
-        for start, end in pairwise(segment_bounds(item.text, tokens)):
+        for start, end in pairwise(segment_bounds(item.text, tokens)[0]):
             targets = columns[start:end].copy()
             targets[:, -1] -= start
             targets[(targets[:, -1] < 0) | (targets[:, -1] >= end - start), -2:] = _IGNORED

@@ -97,6 +97,7 @@ class Network(nn.Module):
         path = self.words.mean(batch["path_words"]).detach()
         prior = self.prior(path, batch["path_lengths"], states, mask)
         picked = (batch["involved"] if teach else prior) > 0
+        picked = picked & length_mask(path, batch["path_lengths"])
         order = torch.arange(path.shape[1], device=path.device).int() + 1
         inside = ((numbers[..., None] == order) & picked[:, None]).int().sum(-1).int()
         continues = numbers == torch.cat([0 * numbers[:, :1], numbers], 1)[:, :-1]

@@ -1,0 +1,106 @@
+"""`qgrun serve` under concurrent clients, beside batch throughput; then stopped under load.
+
+The clients are bare sockets, since they share the machine with the server.
+"""
+
+import asyncio
+import json
+import re
+import subprocess
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from benchmarks import common
+from benchmarks.common import Row
+from qgrun import Generator
+
+_REQUEST = b"POST /v1/generate HTTP/1.1\r\nHost: bench\r\nContent-Length: %d\r\n\r\n%b"
+
+
+class Clients:
+    """Each sends one record at a time on a connection of its own."""
+
+    def __init__(self, port: int, count: int) -> None:
+        self.port, self.count = port, count
+        self.outcomes: Counter[str] = Counter()
+        self.times: list[float] = []
+
+    async def send(self, rows: list[Row]) -> None:
+        waiting = iter(rows)
+        await asyncio.gather(*(self._client(waiting) for _ in range(self.count)))
+
+    async def _client(self, rows: Iterator[Row]) -> None:
+        reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
+        try:
+            for row in rows:
+                body, started = json.dumps({"records": [row]}).encode(), time.perf_counter()
+                writer.write(_REQUEST % (len(body), body))
+                headers = await reader.readuntil(b"\r\n\r\n")
+                length = re.findall(rb"content-length: (\d+)", headers)[0]
+                reply = json.loads(await reader.readexactly(int(length)))
+                is_right = reply.get("results", [{}])[0].get("context") == row["context"]
+                self.outcomes["answered" if is_right else "wrong or refused"] += 1
+                self.times.append(time.perf_counter() - started)
+                if b"connection: close" in headers:
+                    self.outcomes["answered while stopping"] += 1
+                    return
+        except (asyncio.IncompleteReadError, ConnectionError):
+            self.outcomes["connection closed"] += 1
+        finally:
+            writer.close()
+
+
+async def stop_under_load(clients: Clients, rows: list[Row], server: subprocess.Popen[str]) -> None:
+    asyncio.get_running_loop().call_later(1, server.terminate)
+    await clients.send(rows)
+
+
+def main() -> None:
+    parser = common.parser(__doc__)
+    parser.add_argument("--rows", type=int, default=4000)
+    parser.add_argument("--clients", type=int, default=32)
+    given = parser.parse_args()
+    rows = common.shuffled_rows(given.data, given.rows)
+    with Generator.load(given.model, backend=given.backend, threads=given.threads) as generator:
+        batch = len(rows) / common.seconds(lambda: generator.generate(rows))
+
+    flags = (
+        "--model",
+        given.model,
+        "--backend",
+        given.backend,
+        "--threads",
+        given.threads,
+        "--port",
+        0,
+    )
+    with subprocess.Popen(
+        common.program("qgrun", "serve", *flags), stderr=subprocess.PIPE, text=True
+    ) as server:
+        assert server.stderr
+        try:
+            port = int(server.stderr.readline().rpartition(":")[2])
+            steady, stopping = Clients(port, given.clients), Clients(port, given.clients)
+            rate = len(rows) / common.seconds(lambda: asyncio.run(steady.send(rows)))
+            asyncio.run(stop_under_load(stopping, rows, server))
+            accepted = int(
+                re.findall(r"accepted (\d+) requests", server.communicate(timeout=60)[1])[0]
+            )
+        finally:
+            server.kill()
+    common.show(
+        {
+            "questions/s": {"batch": batch, "server": rate, "share, %": 100 * rate / batch},
+            "ms": {f"p{p}": 1000 * float(np.percentile(steady.times, p)) for p in (50, 99)},
+            "steady": steady.outcomes,
+            "stopped under load": stopping.outcomes,
+            "accepted and never answered": accepted - len(steady.times) - len(stopping.times),
+        }
+    )
+
+
+if __name__ == "__main__":
+    main()
