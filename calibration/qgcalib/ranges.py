@@ -22,7 +22,7 @@ from qgrun.storage import read_json
 
 FORMAT = 1
 RANGES_FILE = "ranges.json"
-METHODS = ("percentile", "max", "entropy")  # the default first
+METHODS = ("max", "percentile", "entropy")  # the default first
 
 _PERCENTILE = 99.999
 _ROWS_KEPT = 16  # of each call, for estimating errors

@@ -26,7 +26,7 @@ def build(
         Path | None, Option(help="Typical records, for ranges and gate.")
     ] = None,
     ranges: Annotated[Path | None, Option(help="The ranges.json of an earlier build.")] = None,
-    method: Annotated[str | None, Option(help="Ranges by percentile, max or entropy.")] = None,
+    method: Annotated[str | None, Option(help="Ranges by max, percentile or entropy.")] = None,
     min_agreement: Annotated[
         float | None, Option(min=0, max=100, help="Percent of questions that must equal FP32's.")
     ] = None,

@@ -144,9 +144,12 @@ def configure(
     if name not in _WITH_ADDITIONS:
         return replace(config, features=features)
     tags = ("answer", "end", "component") if features.paths else ("answer",)
+    style = 4 if size == "compact" and not features.paths else 0  # chosen on dev
     return replace(
         config,
-        features=replace(features, tags=tags + _EXTRA_TAGS, before=features.before or 20),
+        features=replace(
+            features, tags=tags + _EXTRA_TAGS, before=features.before or 20, style=style
+        ),
         encoder_cell="lstm",
         start="answer",
         readout="maxout",
