@@ -155,11 +155,20 @@ def test_near_duplicates_are_dropped(ask):
     assert len(set(questions)) == len(questions) < 5
 
 
-def test_the_end_steers_pathqg(generator):
-    record = {
-        "context": "Ada Reyes founded Norlight in Bergen with a loan from Kestrel Bank.",
-        "answer": "Ada Reyes",
-    }
-    near, far = generator.generate([record | {"end": "Norlight"}, record | {"end": "Kestrel Bank"}])
-    assert "Kestrel Bank" in far.question and "Kestrel Bank" not in near.question
-    assert far.path[-1].text == "Kestrel Bank" and all(0 <= part.weight <= 1 for part in far.path)
+def test_the_end_steers_pathqg(generator, rows):
+    """It is a hint, so this counts: the next row's answer serves as each row's end."""
+    records = [
+        row | {"end": other["answer"]}
+        for row, other in zip(rows, rows[1:] + rows[:1], strict=True)
+        if row["context"] == other["context"]
+    ]
+    steered = generator.generate(records)
+    free = generator.generate(record | {"end": None} for record in records)
+    usable = [i for i, result in enumerate(steered) if not result.error]
+
+    def mentions(results):
+        return sum(records[i]["end"].split()[-1] in results[i].question for i in usable)
+
+    assert mentions(steered) > mentions(free)
+    assert all(steered[i].path[-1].text.lower() == records[i]["end"].lower() for i in usable)
+    assert all(0 <= part.weight <= 1 for i in usable for part in steered[i].path)

@@ -187,18 +187,27 @@ def test_the_passage_cache_is_bounded_and_keeps_what_is_in_use():
         (
             "The song “Red Moon” charted in 2009.",
             'when did " red moon " charted',
-            'When did "Red Moon" charted?',
+            'When did "Red Moon" chart?',
         ),
         (
             "The song (Red Moon) charted in 2009.",
             'when did ) red moon " ( charted',
-            "When did Red Moon charted?",
+            "When did Red Moon chart?",
         ),
         (
             "Bora Bora had one ox in 2009.",
             "why did did bora bora have a ox",
             "Why did Bora Bora have an ox?",
         ),
+        ("The queen ruled in 2009.", "when did the queen ruled", "When did the queen rule?"),
+        ("Ada sold it in 2009.", "what did ada sold", "What did Ada sell?"),
+        ("Ada sold it in 2009.", "who did ada say sold it", "Who did Ada say sold it?"),
+        (
+            "The firm carries salt in 2009.",
+            "what does the firm carries",
+            "What does the firm carry?",
+        ),
+        ("The war stopped in 2009.", "when did the war stopped", "When did the war stop?"),
         ("The Orla River grew in 2009.", "what river is it", "What river is it?"),
     ],
 )

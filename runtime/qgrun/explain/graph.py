@@ -48,7 +48,8 @@ def graph_svg(trace: Trace) -> str:
         labels.append(
             _text(12, _ROW * row + _ROW // 2, window.text_of(span), on_path.get(row), "", _LABEL)
         )
-    size = f'width="{_BOX + widest + 170}" height="{_ROW * len(graph.entities)}"'
+    width = _BOX + widest + 170
+    size = f'width="{width}" viewBox="0 0 {width} {_ROW * len(graph.entities)}"'
     return f'<svg {size} role="img" aria-label="knowledge graph">{"".join(arcs + labels)}</svg>'
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from qgrun.text.verbs import verb_after_do
 from qgrun.text.vocabulary import Vocabulary
 from qgrun.text.window import Window
 
@@ -54,6 +55,8 @@ def spell(ids: Sequence[int], window: Window, words: Vocabulary) -> list[Word]:
             spelled.append(Word(form, _mid_sentence(window, previous), previous))
         else:
             spelled.append(Word(form, form, None))
+    if mended := verb_after_do(forms, window, words.index):
+        spelled[mended[0]] = Word(mended[1], mended[1], None)
     return spelled
 
 
@@ -107,7 +110,8 @@ def _without_stutters(words: list[Word]) -> list[Word]:
         word
         for word, following in pairwise(words)
         if word.form != following.form
-        or not word.form.isalpha()
+        or word.opens
+        or word.closes
         or (word.position is not None and following.position == word.position + 1)
     ]
     return kept + words[-1:]
