@@ -140,7 +140,7 @@ def test_the_annotator_learns_from_a_teacher(cli, tmp_path, rows):
     teacher = spacy.blank("en")
     teacher.add_pipe("sentencizer")
     teacher.add_pipe("entity_ruler").add_patterns(
-        [{"label": "DATE", "pattern": [{"SHAPE": "dddd"}]}]
+        [{"label": "NAME", "pattern": [{"IS_TITLE": True}]}]
     )
     teacher.to_disk(tmp_path / "teacher")
     data = write_lines(tmp_path / "rows.jsonl", rows[:15])

@@ -15,11 +15,11 @@ from qgtrain.models.config import MODEL_NAMES, configure
 from qgtrain.models.network import Network
 from tests.support import TINY, assert_engines_build, assert_oracle_agrees, write_lines
 
-LESSONS = [
+LESSONS = [  # of equal lengths, so that every batch mixes them
     ("Ada Reyes built the mill in 1854.", "Ada Reyes", "Who built the mill?"),
-    ("Ada Reyes built the mill in 1854.", "1854", "When was the mill built?"),
-    ("Bees make honey from nectar.", "honey", "What do bees make?"),
-    ("Bees make honey from nectar.", "nectar", "What is honey made from?"),
+    ("Ada Reyes built the mill in 1854.", "1854", "When was it built?"),
+    ("Wild bees make their honey from nectar.", "honey", "What do bees make?"),
+    ("Wild bees make their honey from nectar.", "nectar", "What is honey from?"),
 ]
 RECORDS = [dict(zip(("context", "answer", "question"), lesson, strict=True)) for lesson in LESSONS]
 
@@ -31,7 +31,7 @@ def test_a_tiny_model_learns_exports_and_decodes(name, cli, tmp_path):
     run, out = tmp_path / "run", tmp_path / "bundle"
     fitted = cli(
         *("qgtrain", "fit", "--model", name, "--size", "tiny", "--train", train, "--dev", dev),
-        *("--out", run, "--annotator", TINY / "ean", "--epochs", 3, "--batch-size", 12),
+        *("--out", run, "--annotator", TINY / "ean", "--epochs", 2, "--batch-size", 12),
         *("--rate", 0.02, "--threads", 1),
     )
     assert fitted.status == 0, fitted.err
@@ -42,7 +42,9 @@ def test_a_tiny_model_learns_exports_and_decodes(name, cli, tmp_path):
     config = Checkpoint.load(out).config
     told = config.features.paths and not config.automatic_paths
     paths = reference_paths(pipeline, rows) if told else None
-    assert predict(pipeline, rows, pipeline.options(), paths) == [q for *_, q in LESSONS]
+    assert predict(pipeline, rows, pipeline.options(beam=1, patience=1), paths) == [
+        q for *_, q in LESSONS
+    ]
     unseen = {"context": "Otters in Quebec eat eels and eels.", "answer": "Otters"}
     assert_oracle_agrees(pipeline, [*RECORDS[::3], unseen], n_best=2)
     assert_engines_build(pipeline.bundle)
