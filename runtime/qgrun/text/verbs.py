@@ -15,7 +15,8 @@ _IRREGULAR = dict(
         "knew:know laid:lay led:lead left:leave lost:lose made:make meant:mean met:meet "
         "overthrew:overthrow paid:pay ran:run rebuilt:rebuild rode:ride rose:rise said:say "
         "sang:sing sank:sink sat:sit saw:see sent:send shot:shoot sold:sell sought:seek "
-        "severed:sever spent:spend spoke:speak stood:stand struck:strike taught:teach thought:think threw:throw "
+        "severed:sever "
+        "spent:spend spoke:speak stood:stand struck:strike taught:teach thought:think threw:throw "
         "told:tell took:take undertook:undertake underwent:undergo united:unite went:go "
         "withdrew:withdraw won:win wore:wear wrote:write"
     ).split()
