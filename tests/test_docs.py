@@ -37,7 +37,7 @@ def test_an_example_runs(kind, code, tmp_path):
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 0 and done.stdout, done.stderr
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

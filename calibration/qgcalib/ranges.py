@@ -1,8 +1,8 @@
 """The range of each product's input, measured on real beam searches."""
 
 import io
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext, redirect_stdout
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -107,8 +107,9 @@ class _Watching(CpuBackend):
                     self.probes[stage.run] = probe(part, bundle.folder), products
                     self.products += products
 
-    def workspace(self) -> nullcontext[HostWorkspace]:
-        return nullcontext(_WatchedWorkspace(self))
+    @contextmanager
+    def workspace(self) -> Iterator[HostWorkspace]:
+        yield _WatchedWorkspace(self)
 
     def watch(self, stage: Stage, arrays: Mapping[str, Host]) -> None:
         session, products = self.probes[stage.run]
@@ -123,7 +124,7 @@ class _Watching(CpuBackend):
 
 class _WatchedWorkspace(HostWorkspace):
     def __init__(self, backend: _Watching) -> None:
-        super().__init__(backend)
+        super().__init__(backend, {})
         self._watching = backend
 
     def file_stage(self, stage: Stage, arrays: Mapping[str, Host]) -> Run:

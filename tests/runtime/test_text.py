@@ -191,8 +191,8 @@ def test_the_passage_cache_is_bounded_and_keeps_what_is_in_use():
         ),
         (
             "The song (Red Moon) charted in 2009.",
-            'when did ) red moon " ( charted',
-            "When did Red Moon chart?",
+            'when did ) red moon " ( sell',
+            "When did Red Moon sell?",
         ),
         (
             "Bora Bora had one ox in 2009.",

@@ -31,7 +31,7 @@ def test_a_tiny_model_learns_exports_and_decodes(name, cli, tmp_path):
     run, out = tmp_path / "run", tmp_path / "bundle"
     fitted = cli(
         *("qgtrain", "fit", "--model", name, "--size", "tiny", "--train", train, "--dev", dev),
-        *("--out", run, "--annotator", TINY / "ean", "--epochs", 2, "--batch-size", 12),
+        *("--out", run, "--annotator", TINY / "ean", "--epochs", 3, "--batch-size", 12),
         *("--rate", 0.02, "--threads", 1),
     )
     assert fitted.status == 0, fitted.err

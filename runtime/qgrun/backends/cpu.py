@@ -1,8 +1,9 @@
 """ONNX Runtime on the CPU with the C++ kernels. Each thread decodes batches of its own."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from math import prod
@@ -60,6 +61,7 @@ class CpuBackend(Backend):
         self.description = (
             f"cpu ({self.kernels.name} kernels, {threads} thread{'s' * (threads > 1)})"
         )
+        self._idle: deque[dict[str, Host]] = deque(maxlen=threads)
         self.sessions: dict[str, Any] = {}
         self.constants: dict[Role, dict[str, Host]] = {role: {} for role in self.graphs}
         for role, graph in self.graphs.items():
@@ -76,25 +78,32 @@ class CpuBackend(Backend):
                     values = map(np.array, session.run(stage.outputs, {}))
                     self.constants[role] = dict(zip(stage.outputs, values, strict=True))
 
-    def workspace(self) -> nullcontext["HostWorkspace"]:
-        return nullcontext(HostWorkspace(self))
+    @contextmanager
+    def workspace(self) -> Iterator["HostWorkspace"]:
+        try:
+            storage = self._idle.pop()
+        except IndexError:
+            storage = {}
+        yield HostWorkspace(self, storage)
+        self._idle.append(storage)
 
     def close(self) -> None:
         self.sessions, self.constants = {}, {}
+        self._idle.clear()
 
 
 class HostWorkspace(Workspace[Host]):
-    def __init__(self, backend: CpuBackend) -> None:
+    def __init__(self, backend: CpuBackend, storage: dict[str, Host]) -> None:
         self.graphs = backend.graphs
         self._backend = backend
-        self._storage: dict[str, Host] = {}
+        self._storage = storage
 
     def array(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Host:
-        """The first array of a name must be its largest."""
-        if name in self._storage:
-            return self._storage[name].reshape(-1)[: prod(shape)].reshape(shape)
-        array = self._storage[name] = np.empty(shape, dtype)
-        return array
+        """Storage is kept from batch to batch, because fresh pages cost a fault each."""
+        size = prod(shape) * np.dtype(dtype).itemsize
+        if name not in self._storage or len(self._storage[name]) < size:
+            self._storage[name] = np.empty(size, np.uint8)
+        return np.ndarray(shape, dtype, self._storage[name])
 
     def upload(self, array: Host, values: Host) -> None:
         array[...] = values
@@ -148,7 +157,13 @@ class HostWorkspace(Workspace[Host]):
     def _stages(self, role: Role, tensors: Mapping[str, Host]) -> list[Run]:
         graph, fixed = self.graphs[role], self._backend.constants[role]
         sizes = graph.sizes(tensors)
-        arrays = {name: np.empty(x.sized(sizes), x.dtype) for name, x in graph.passed.items()}
+        # The annotator and the encoder never run at once, so their largest tensors share storage.
+        owner = "step" if role == "step" else "once"
+        passed = sorted(graph.passed.items(), key=lambda item: -prod(item[1].sized(sizes)))
+        arrays = {
+            name: self.array(f"{owner} {rank}", spec.sized(sizes), spec.dtype)
+            for rank, (name, spec) in enumerate(passed)
+        }
         arrays |= tensors
         return [
             self.file_stage(stage, arrays)

@@ -34,17 +34,20 @@ def import_tensorrt(arch: str | None = None) -> Any:
         raise missing_extra(error, "tensorrt") from error
 
 
-@cache
 def logger_of(trt: Any) -> Any:
     """One for the process, as TensorRT wants. It keeps the latest complaints in `messages`."""
+    return _logger(trt.ILogger)
 
-    class Logger(trt.ILogger):  # type: ignore[misc]
+
+@cache
+def _logger(base: Any) -> Any:
+    class Logger(base):  # type: ignore[misc]
         def __init__(self) -> None:
-            trt.ILogger.__init__(self)
+            base.__init__(self)
             self.messages: deque[str] = deque(maxlen=32)
 
         def log(self, severity: Any, message: str) -> None:
-            if int(severity) <= int(trt.ILogger.Severity.WARNING):
+            if int(severity) <= int(base.Severity.WARNING):
                 self.messages.append(message)
 
     return Logger()
