@@ -16,10 +16,10 @@ from qgtrain.models.network import Network
 from tests.support import TINY, assert_engines_build, assert_oracle_agrees, write_lines
 
 LESSONS = [  # of equal lengths, so that every batch mixes them
-    ("Ada Reyes built the mill in 1854.", "Ada Reyes", "Who built the mill?"),
-    ("Ada Reyes built the mill in 1854.", "1854", "When was it built?"),
-    ("Wild bees make their honey from nectar.", "honey", "What do bees make?"),
-    ("Wild bees make their honey from nectar.", "nectar", "What is honey from?"),
+    ("Wild bees store their honey in hives.", "honey", "What do bees keep?"),
+    ("Wild bees store their honey in hives.", "hives", "Where is honey kept?"),
+    ("Old mills ground the wheat by night.", "Old mills", "What makes wheat fine?"),
+    ("Old mills ground the wheat by night.", "night", "When did mills work?"),
 ]
 RECORDS = [dict(zip(("context", "answer", "question"), lesson, strict=True)) for lesson in LESSONS]
 

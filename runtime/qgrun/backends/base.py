@@ -22,7 +22,7 @@ class Workspace(ABC, Generic[A]):
 
     @abstractmethod
     def array(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> A:
-        """An array of unspecified content. A name's arrays share storage if the largest is first."""
+        """Of unspecified content. A name's arrays share storage if the largest comes first."""
 
     @abstractmethod
     def upload(self, array: A, values: NDArray[Any]) -> None: ...
