@@ -15,7 +15,7 @@ from qgrun.options import Options
 from qgrun.shipped import model_folder
 from qgrun.storage import read_json, sha256, write_json
 from qgrun.text.annotator import SPEC_FILE, AnnotatorSpec
-from qgrun.text.features import FEATURES_VERSION, FeatureSpec
+from qgrun.text.features import FEATURES_VERSION, FeatureSpec, check_features_version
 from qgrun.text.paths import MAX_PATH
 from qgrun.text.vocabulary import VOCABULARY_FILE, Vocabulary
 
@@ -120,11 +120,7 @@ class Bundle:
                 "`qgexport build --checkpoint` makes one from a checkpoint"
             )
         manifest = read_json(_inside(folder, MANIFEST_FILE), Manifest, FORMAT)
-        if manifest.features_version != FEATURES_VERSION:
-            raise QgError(
-                f"{folder} needs text features version {manifest.features_version} and this "
-                f"release has {FEATURES_VERSION}; upgrade qgdeploy"
-            )
+        check_features_version(manifest.features_version, folder)
         _check_files(folder, manifest)
         vocabulary = read_json(folder / VOCABULARY_FILE, Vocabulary)
         return cls(folder, manifest, vocabulary, read_json(folder / SPEC_FILE, AnnotatorSpec))

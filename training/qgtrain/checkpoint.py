@@ -6,9 +6,8 @@ from typing import Any
 
 import msgspec
 
-from qgrun.errors import QgError
 from qgrun.storage import read_json, write_json
-from qgrun.text.features import FEATURES_VERSION, Featurizer
+from qgrun.text.features import FEATURES_VERSION, Featurizer, check_features_version
 from qgrun.text.vocabulary import VOCABULARY_FILE, Vocabulary
 from qgtrain.annotator.trained import TrainedAnnotator
 from qgtrain.models.config import ModelConfig
@@ -44,11 +43,7 @@ class Checkpoint:
     @classmethod
     def load(cls, folder: Path) -> "Checkpoint":
         described = read_json(folder / CHECKPOINT_FILE, _Description, FORMAT)
-        if described.features_version != FEATURES_VERSION:
-            raise QgError(
-                f"{folder} needs text features version {described.features_version} and this "
-                f"release has {FEATURES_VERSION}; upgrade qgdeploy"
-            )
+        check_features_version(described.features_version, folder)
         vocabulary = read_json(folder / VOCABULARY_FILE, Vocabulary)
         network = Network(described.config, vocabulary)
         load_weights(folder / WEIGHTS_FILE, network)

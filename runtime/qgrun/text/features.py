@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from qgkernels.beams import PAD, UNKNOWN
+from qgrun.errors import QgError
 from qgrun.text import tags
 from qgrun.text.paths import QueryPath
+from qgrun.text.tokens import ARTICLES
 from qgrun.text.vocabulary import Vocabulary
 from qgrun.text.window import Window
 
@@ -18,6 +21,14 @@ FEATURES_VERSION = 1
 COMPONENT_WORDS = 8
 
 Ints = NDArray[np.int32]
+
+
+def check_features_version(version: int, folder: Path) -> None:
+    if version != FEATURES_VERSION:
+        raise QgError(
+            f"{folder} needs text features version {version} and this "
+            f"release has {FEATURES_VERSION}; upgrade qgdeploy"
+        )
 
 
 class FeatureSpec(msgspec.Struct, frozen=True):
@@ -106,9 +117,7 @@ _PATH_COLUMNS: dict[str, Callable[[Window, QueryPath], list[int]]] = {
 
 def _giveaway(window: Window) -> range:
     words = window.tokens.words
-    kept = [
-        i for i in window.answer if words[i][:1].isalnum() and words[i] not in ("a", "an", "the")
-    ]
+    kept = [i for i in window.answer if words[i][:1].isalnum() and words[i] not in ARTICLES]
     return range(kept[0], kept[-1] + 1) if kept else range(0)
 
 

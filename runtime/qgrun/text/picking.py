@@ -17,13 +17,12 @@ from qgrun.text.annotator import Annotation
 from qgrun.text.entities import find_entities
 from qgrun.text.graph import root_of
 from qgrun.text.passage import Passage
-from qgrun.text.tokens import Tokens
+from qgrun.text.tokens import ARTICLES, Tokens
 
 WEIGHTS_FILE = Path(__file__).with_name("picking.json")
 
 _MAX_TOKENS = 12
 _STEPS = (0, 1, 2, 3, 5, 8, 13)
-_ARTICLES = ("a", "an", "the")
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +65,7 @@ def candidates(passage: Passage) -> Iterator[Candidate]:
         ]
         fresh = []
         for span in spans:
-            words = tuple(w for w in tokens.words[span.start : span.stop] if w not in _ARTICLES)
+            words = tuple(w for w in tokens.words[span.start : span.stop] if w not in ARTICLES)
             root = root_of(labels, span)
             if len(span) > _MAX_TOKENS or labels.pos[root] == "PRON":
                 continue

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from qgrun.text.tokens import ARTICLES
 from qgrun.text.verbs import verb_after_do
 from qgrun.text.vocabulary import Vocabulary
 from qgrun.text.window import Window
@@ -95,7 +96,7 @@ def _mid_sentence(window: Window, position: int) -> str:
     spelling, labels = window.tokens.spellings[position], window.annotation
     opens = labels.sentence[position] == "start" or position == window.sentence.start
     is_name = labels.pos[position] == "PROPN" or labels.entity[position][2:] not in _NOT_NAMES
-    is_name &= window.tokens.words[position] not in ("the", "a", "an")
+    is_name &= window.tokens.words[position] not in ARTICLES
     if opens and not is_name and spelling.istitle() and spelling != "I":
         return spelling.lower()
     return spelling

@@ -5,6 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
+ARTICLES = ("a", "an", "the")
+
 # Combining marks, soft hyphens and the vowel signs of other scripts stay inside their word.
 _MARKS = (
     "\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0eff"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from qgrun.text.tokens import ARTICLES
 from qgrun.text.window import Window
 
 _IRREGULAR = dict(
@@ -21,7 +22,7 @@ _IRREGULAR = dict(
         "withdrew:withdraw won:win wore:wear wrote:write"
     ).split()
 )
-_IN_A_SUBJECT = {"the", "a", "an", "'s", "of", "he", "she", "it", "they", "his", "her", "their"}
+_IN_A_SUBJECT = {*ARTICLES, "'s", "of", "he", "she", "it", "they", "his", "her", "their"}
 _OPENS_A_CLAUSE = ("AUX", "SCONJ", "PART")
 
 
@@ -41,7 +42,7 @@ def verb_after_do(
         if (at := places.get(forms[n])) is None:
             return None
         tag = labels.tag[at]
-        if tag in ("VBD", "VBZ") and n > start + 1 and forms[n - 1] not in ("the", "a", "an", "'s"):
+        if tag in ("VBD", "VBZ") and n > start + 1 and forms[n - 1] not in (*ARTICLES, "'s"):
             base = _base_form(forms[n], ranks)
             return (n, base) if base else None
         if (

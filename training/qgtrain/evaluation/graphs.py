@@ -7,7 +7,7 @@ from statistics import fmean
 from qgrun.text.annotator import Annotator
 from qgrun.text.graph import Graph, build_graph
 from qgrun.text.passage import Passage, annotate
-from qgrun.text.tokens import Tokens
+from qgrun.text.tokens import ARTICLES, Tokens
 
 
 def graph_tuple_f1(
@@ -59,7 +59,7 @@ def sentence_graphs(
 
 def _tuples(tokens: Tokens, graph: Graph) -> set[tuple[str, ...]]:
     def text(positions: Sequence[int]) -> str:
-        return " ".join(w for i in positions if (w := tokens.words[i]) not in ("a", "an", "the"))
+        return " ".join(w for i in positions if (w := tokens.words[i]) not in ARTICLES)
 
     names = [text(span) for span in graph.entities]
     facts = {(names[f.subject], text(f.relation), names[f.object]) for f in graph.facts}
