@@ -9,14 +9,15 @@ find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 set(SOURCES kernels/qgkernels/cpp)
-nanobind_add_module(_native ${SOURCES}/module.cpp)
+nanobind_add_module(_native NOMINSIZE ${SOURCES}/module.cpp ${SOURCES}/calls.cpp ${SOURCES}/matrix.cpp)
+target_compile_options(_native PRIVATE -fno-math-errno -Wall -Wextra)
 target_link_libraries(_native PRIVATE Threads::Threads)
 
-# The same source once per instruction set; module.cpp chooses among them at run time.
+# The same source once per instruction set; levels.h chooses among them at run time.
 function(add_level name)
-  add_library(${name} OBJECT ${SOURCES}/operations.cpp ${SOURCES}/layers.cpp)
+  add_library(${name} OBJECT ${SOURCES}/operations.cpp ${SOURCES}/layers.cpp ${SOURCES}/products.cpp)
   target_compile_definitions(${name} PRIVATE QG_LEVEL=${name})
-  target_compile_options(${name} PRIVATE -O3 -fno-math-errno -Wall -Wextra ${ARGN})
+  target_compile_options(${name} PRIVATE -O3 -fno-math-errno -fno-trapping-math -Wall -Wextra ${ARGN})
   target_link_libraries(_native PRIVATE ${name})
 endfunction()
 
@@ -24,7 +25,7 @@ add_level(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(_native PRIVATE QG_X86)
   add_level(avx2 -mavx2 -mfma)
-  add_level(avx512 -mavx512f -mfma)
+  add_level(avx512 -mavx512f -mavx512vl -mavx512vnni -mfma)
 endif()
 
 install(TARGETS _native LIBRARY DESTINATION qgkernels)

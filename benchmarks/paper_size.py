@@ -9,7 +9,8 @@ from benchmarks import common, floor
 from benchmarks.speed import interleaved
 from benchmarks.torch_decoder import TorchDecoder
 from qgexport.build import export
-from qgrun.backends.cpu import NUMPY_KERNELS, CpuBackend
+from qgrun.backends.cpu import CpuBackend
+from qgrun.backends.kernels import NUMPY_KERNELS
 from qgrun.bundle import Bundle
 from qgrun.generator import open_pipeline
 from qgrun.pipeline import Pipeline

@@ -16,7 +16,8 @@ from benchmarks import common, floor
 from benchmarks.common import Row, measure, program, seconds
 from benchmarks.peer import Peer
 from benchmarks.torch_decoder import TorchDecoder
-from qgrun.backends.cpu import NUMPY_KERNELS, CpuBackend
+from qgrun.backends.cpu import CpuBackend
+from qgrun.backends.kernels import NUMPY_KERNELS
 from qgrun.bundle import Bundle
 from qgrun.finish import finish
 from qgrun.generator import open_pipeline

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qgcalib.scoring import ask, bleu4
-from qgrun.backends.cpu import NUMPY_KERNELS, CpuBackend
+from qgrun.backends.cpu import CpuBackend
+from qgrun.backends.kernels import NUMPY_KERNELS
 from qgrun.bundle import Bundle, Target
 from qgrun.errors import QgError
 from qgrun.pipeline import Pipeline

@@ -10,19 +10,17 @@ from msgspec.structs import replace
 
 from qgcalib.fp16 import halve
 from qgcalib.gate import GATE_ROWS, MIN_AGREEMENT, Gate, Verdict
-from qgcalib.int8 import quantise
-from qgcalib.ranges import METHODS, RANGES_FILE, Ranges, measure_ranges, read_ranges
+from qgcalib.int8 import quantise, quantise_stages
+from qgcalib.ranges import METHODS, RANGES_FILE, REDUCED, Ranges, measure_ranges, read_ranges
 from qgcalib.scoring import split_by_passage
 from qgrun.allowance import cpu_allowance
-from qgrun.bundle import Bundle, Graph, Role, Target, seal
+from qgrun.bundle import Bundle, Graph, Role, seal
 from qgrun.errors import QgError
 from qgrun.files.readers import Source
 from qgrun.storage import write_json
 
 MAX_RECORDS = 2000  # read from the calibration file: half for the ranges and half for the gate
 SENSITIVE = 0.05  # a layer with a larger error of its own stays in float
-
-_ROLES: tuple[Role, ...] = ("encoder", "step")  # the annotator decides features, and stays exact
 
 Report = Callable[[str], None]
 
@@ -43,7 +41,7 @@ def to_fp16(bundle: Bundle, settings: Settings, report: Report) -> Bundle:
     graphs = dict(manifest.graphs["portable"])
     floats = graphs["step"].tensors
     halves = {name for name in (*manifest.memory, "logits") if floats[name].dtype == "float32"}
-    for role in _ROLES:
+    for role in REDUCED:
         path = bundle.portable_file(role)
         path.write_bytes(halve(_load(path), halves).SerializeToString())
         graphs[role] = _with_halves(graphs[role], halves)
@@ -60,22 +58,15 @@ def to_int8(bundle: Bundle, settings: Settings, report: Report) -> Bundle:
     ranges, held_out = _ranges(bundle, settings)
     write_json(bundle.folder / RANGES_FILE, ranges)
     gate = _gate(bundle, held_out, settings)
-    originals = {
-        (target, stage.run): _load(bundle.folder / stage.run)
-        for target, graphs in bundle.manifest.graphs.items()
-        for role in _ROLES
-        for stage in graphs[role].stages
-        if stage.is_file and stage.inputs
-    }
+    originals = {role: _load(bundle.portable_file(role)) for role in REDUCED}
     order = sorted(ranges.layers, key=lambda layer: -ranges.layers[layer].error)
     sensitive = sum(layer.error > SENSITIVE for layer in ranges.layers.values())
     if sensitive == len(order):
         raise QgError("no layer is both large and accurate enough for INT8; use --precision fp32")
-    manifest = replace(bundle.manifest, precision="int8")
     for kept in range(sensitive, max(sensitive, len(order) // 2) + 1):
         limits = {layer: ranges.layers[layer].limit for layer in order[kept:]}
-        _write_int8(bundle.folder, originals, limits)
-        candidate = seal(bundle.folder, manifest)
+        candidate = _write_int8(bundle, originals, limits)
+        manifest = candidate.manifest
         verdicts = {target: gate.judge(candidate, target) for target in manifest.graphs}
         report(f"{len(limits)} layers in INT8; in float: {', '.join(order[:kept]) or 'none'}")
         for target, verdict in verdicts.items():
@@ -105,12 +96,15 @@ def _ranges(bundle: Bundle, settings: Settings) -> tuple[Ranges, list[object]]:
 
 
 def _write_int8(
-    folder: Path,
-    originals: Mapping[tuple[Target, str], onnx.ModelProto],
-    limits: Mapping[str, float],
-) -> None:
-    for (target, file), model in originals.items():
-        (folder / file).write_bytes(quantise(model, folder, limits, target).SerializeToString())
+    exact: Bundle, originals: Mapping[Role, onnx.ModelProto], limits: Mapping[str, float]
+) -> Bundle:
+    manifest, folder = exact.manifest, exact.folder
+    staged = dict(manifest.graphs["cpu"])
+    for role, model in originals.items():
+        exact.portable_file(role).write_bytes(quantise(model, folder, limits).SerializeToString())
+        staged[role] = quantise_stages(staged[role], limits)
+    graphs = manifest.graphs | {"cpu": staged}
+    return seal(folder, replace(manifest, precision="int8", graphs=graphs))
 
 
 def _with_halves(graph: Graph, halves: set[str]) -> Graph:

@@ -1,4 +1,4 @@
-"""Finding the matrix products that are worth quantising."""
+"""Finding a graph's products with constant weights."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +9,10 @@ from numpy.typing import NDArray
 
 from qgcalib.surgery import ancestors, evaluate, extract, probe, untyped, varying
 
-_MIN_SIDE = 24  # a narrower product saves less than quantising its input costs
-
 
 @dataclass(frozen=True)
 class Product:
-    layer: str  # the weight's name in the checkpoint, the same in every form of the graph
+    layer: str
     node: onnx.NodeProto
     weight: NDArray[np.float32]  # [inputs, outputs]
 
@@ -22,25 +20,13 @@ class Product:
 def find_products(model: onnx.ModelProto, folder: Path) -> list[Product]:
     changing = varying(model)
     nodes = [n for n in model.graph.node if n.op_type == "MatMul" and n.input[1] not in changing]
-    if not nodes:
-        return []
     names = dict.fromkeys(node.input[1] for node in nodes)
     weights = evaluate(probe(extract(model, [], untyped(names)), folder), {})
-    stored = {tensor.name for tensor in model.graph.initializer}
-    products = []
-    for node in nodes:
-        weight = weights[node.input[1]]
-        if weight.ndim == 2 and min(weight.shape) >= _MIN_SIDE:
-            name = min(ancestors(model, [node.input[1]]) & stored)
-            products.append(
-                Product(name.removeprefix("network.").removesuffix(".fp16"), node, weight)
-            )
-    return products
+    return [Product(weight_name(model, n.input[1]), n, weights[n.input[1]]) for n in nodes]
 
 
-def quantised_weight(
-    weight: NDArray[np.float32], levels: int
-) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """Symmetric, with a scale for each output."""
-    scales = np.maximum(np.abs(weight).max(0), 1e-8) / np.float32(levels)
-    return np.round(weight / scales).astype(np.int8), scales
+def weight_name(model: onnx.ModelProto, tensor: str) -> str:
+    """The checkpoint's name for the weight behind `tensor`, the same in every form of a graph."""
+    stored = {initializer.name for initializer in model.graph.initializer}
+    name = min(ancestors(model, [tensor]) & stored)
+    return name.removeprefix("network.").removesuffix(".fp16")

@@ -1,5 +1,6 @@
 """Cutting a graph at its fused layers into the stages that the CPU backend runs in turn."""
 
+import json
 from collections import defaultdict
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from qgcalib.products import weight_name
 from qgcalib.surgery import ancestors, evaluate, extract, probe, untyped, varying
 from qgexport.fused import DOMAIN
 from qgexport.graphs import TRACED_SIZES, Traced
@@ -47,7 +49,9 @@ def write_stages(traced: Traced, folder: Path, role: str) -> Graph:
                 for names in (given[number], outputs)
             )
             stages.append(write(number + 1, extract(model, *ends)))
-        stages += [Stage(node.op_type, list(node.input), list(node.output)) for node in nodes]
+        for node in nodes:
+            weight = weight_name(model, node.input[0]) if node.op_type == "product" else None
+            stages.append(Stage(node.op_type, list(node.input), list(node.output), weight))
     made = [name for stage in stages if stage.inputs for name in stage.outputs]
     passed = {name: specs[name] for name in made if name not in traced.outputs}
     return Graph(traced.inputs, traced.outputs, stages, passed)
@@ -70,14 +74,14 @@ def _passable(traced: Traced, folder: Path) -> dict[str, TensorSpec]:
     arrays = dict(traced.sample)
     for node in traced.model.graph.node:
         if node.domain == DOMAIN:
-            shapes = np.reshape(helper.get_node_attr_value(node, "shapes"), (-1, 3))
+            shapes = json.loads(helper.get_node_attr_value(node, "shapes"))
             arrays |= {n: np.zeros(s, np.float32) for n, s in zip(node.output, shapes, strict=True)}
     inputs = [
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), None)
         for name, x in arrays.items()
     ]
-    others = untyped(sorted(varying(traced.model) - arrays.keys()))
-    arrays |= evaluate(probe(extract(traced.model, inputs, others), folder), arrays)
+    if others := untyped(sorted(varying(traced.model) - arrays.keys())):
+        arrays |= evaluate(probe(extract(traced.model, inputs, others), folder), arrays)
     letters = {size: letter for letter, size in TRACED_SIZES.items()}
     described = {
         name: {"dtype": x.dtype.name, "shape": [letters.get(size, size) for size in x.shape]}

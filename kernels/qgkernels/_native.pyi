@@ -1,12 +1,34 @@
-from collections.abc import Callable
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+_Arrays = Sequence[NDArray[Any]]
+
+class Call:
+    def __call__(self, rows: int, /) -> None: ...
+
+class Matrix: ...
 
 class Level:
     name: str
-    attend: Callable[..., None]
-    recur: Callable[..., None]
+    def search(
+        self,
+        packed: bytes,
+        arrays: _Arrays,
+        operations: list[int],
+        threads: int,
+        rows_per_thread: int,
+    ) -> Call: ...
+    def layer(self, name: str, tensors: _Arrays, constant: NDArray[Any] | None = None) -> Call: ...
+    def matrix(
+        self,
+        weight: NDArray[Any],
+        bias: NDArray[Any],
+        widths: Sequence[int],
+        limit: float | None = None,
+    ) -> Matrix: ...
 
+def product(tensors: _Arrays, matrix: Matrix) -> Call: ...
+def chain(calls: Sequence[Call], /) -> Call: ...
 def levels() -> list[Level]: ...
-
-class Program:
-    def __init__(self, level: Level, packed: bytes, operations: list[int], /) -> None: ...
-    def run(self, rows: int, threads: int, /) -> None: ...

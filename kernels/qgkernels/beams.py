@@ -7,7 +7,7 @@ An id of V + i stands for the source word first seen at position i.
 
 import ctypes
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -64,7 +64,8 @@ class Rules:
 
 def layout(rows: int, rules: Rules) -> dict[str, tuple[tuple[int, ...], type[np.generic]]]:
     """Each array's shape and type, in the order of `struct Beams`. `logits` may also be FP16."""
-    w, k, s, v, h, t, n = astuple(rules)[:7]
+    w, k, s, v = rules.width, rules.beam, rules.source, rules.vocabulary
+    h, t, n = rules.hidden, rules.max_length, rules.n_best
     i, f = np.int32, np.float32
     return {
         # The examples.
@@ -113,11 +114,14 @@ CARRIED = (
 )
 
 
+POINTERS = tuple(layout(0, Rules(*[1] * 7)))
+
+
 class Packed(ctypes.Structure):
     """`struct Beams`."""
 
     _fields_ = (
-        *((name, ctypes.c_void_p) for name in layout(0, Rules(*[1] * 7))),
+        *((name, ctypes.c_void_p) for name in POINTERS),
         *((f.name, ctypes.c_float if f.type is float else ctypes.c_int32) for f in fields(Rules)),
     )
 

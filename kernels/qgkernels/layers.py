@@ -1,69 +1,161 @@
-"""Two network layers that ONNX Runtime runs slowly on a CPU, as NumPy references.
+"""The network layers that the CPU backend runs itself, as NumPy references.
 
-The CPU form of a graph is cut at each of them. On a GPU they stay inside the graph.
+The CPU form of a graph is cut at each of them. On a GPU they stay inside the graph. A layer takes
+its constant if it has one, then its outputs, then its inputs; all but the constant lead with B.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qgkernels.beams import UNKNOWN
+
 PANEL = 8
+INPUT_LEVELS = 127
+# Without VNNI, a CPU adds pairs of products in 16 bits: 2 x 255 x 63 fits; 8-bit weights do not.
+WEIGHT_LEVELS = 63
 
 Array = NDArray[Any]
 
 
+class Matrix:
+    """A linear layer's `weight` [outputs, inputs], for an input in parts of these `widths`.
+
+    With a `limit` it is INT8, and inputs are clipped to plus or minus that.
+    """
+
+    def __init__(
+        self, weight: Array, bias: Array, widths: Sequence[int], limit: float | None = None
+    ) -> None:
+        self.bias, self.limit = bias, limit
+        self.parts = [part.T for part in np.split(weight, np.cumsum(widths)[:-1], 1)]
+        if limit:
+            self.parts = [np.multiply(*quantised_weight(x, WEIGHT_LEVELS)) for x in self.parts]
+
+
+def quantised_weight(weight: Array, levels: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """`weight` [inputs, outputs] in whole numbers, symmetric, and a scale for each output."""
+    scales = np.maximum(np.abs(weight).max(0), 1e-8) / np.float32(levels)
+    return np.round(weight / scales).astype(np.int8), scales
+
+
+def product(matrix: Matrix, out: Array, *parts: Array) -> None:
+    """The linear layer of the concatenated `parts`, each [B, K or S, width]."""
+    out[...] = matrix.bias
+    for x, weight in zip(parts, matrix.parts, strict=True):
+        if matrix.limit:
+            scale = np.float32(INPUT_LEVELS) / np.float32(matrix.limit)
+            x = np.round(x * scale).clip(-INPUT_LEVELS, INPUT_LEVELS) / scale
+        out += (x.reshape(-1, len(weight)) @ weight).reshape(out.shape)
+
+
 def attend(
+    vectors: Array,
     context: Array,
     weights: Array,
     query: Array,
     keys: Array,
     values: Array,
     mask: Array,
-    score: Array,
     coverage: Array | None = None,
-    coverage_weight: Array | None = None,
 ) -> None:
     """Additive attention into `context` [B, K, H] and `weights` [B, K, S].
 
     `query` is [B, K, A] and `keys` [B, S, A]. `mask` [B, S] is 0 until the padding starts.
+    `vectors` [1 or 2, A] holds the scoring vector, and then the weights of `coverage` [B, K, S].
     """
     hidden = query[:, :, None] + keys[:, None]
-    if coverage is not None and coverage_weight is not None:
-        hidden += coverage[..., None] * coverage_weight
-    scores = np.where(mask[:, None] == 0, np.tanh(hidden) @ score, -np.inf)
+    if coverage is not None:
+        hidden += coverage[..., None] * vectors[1]
+    scores = np.where(mask[:, None] == 0, np.tanh(hidden) @ vectors[0], -np.inf)
     scores = np.exp(scores - scores.max(-1, keepdims=True))
     weights[...] = scores / scores.sum(-1, keepdims=True)
     context[...] = weights @ values
 
 
-def recur(states: Array, gates: Array, lengths: Array, weights: Array, bias: Array) -> None:
-    """The recurrence of a bidirectional LSTM into `states` [B, S, 2H], with zeros in the padding.
+def recur(
+    weights: Array, states: Array, gates: Array, lengths: Array, starts: Array | None = None
+) -> None:
+    """The recurrence of a bidirectional LSTM into `states` [B, E, 2H], with zeros in the padding.
 
-    `gates` [B, S, 8H] holds the input's projections. Their last axis, like `bias`, is ordered
-    [direction, H / PANEL, gate, PANEL], and `weights` is [direction, H / PANEL, H, gate, PANEL].
-    The gates are input, forget, candidate and output.
+    It reads `lengths` positions of `gates` [B, S, 8H], the input's projections, from `starts` or 0.
+    Their last axis is ordered [direction, H / PANEL, gate, PANEL], and `weights` is [direction,
+    H / PANEL, H, gate, PANEL]. The gates are input, forget, candidate and output.
     """
-    rows, source, hidden = len(states), states.shape[1], weights.shape[2]
-    inputs = (gates + bias).reshape(rows, source, 2, hidden // PANEL, 4, PANEL)
+    rows, hidden = len(states), weights.shape[2]
+    inputs = gates.reshape(rows, -1, 2, hidden // PANEL, 4, PANEL)
     states[...] = 0
     for direction in range(2):
         state, cell = np.zeros((2, rows, hidden), np.float32)
         for t in range(lengths.max()):
             live = np.flatnonzero(lengths > t)
             at = lengths[live] - 1 - t if direction else t
-            sums = inputs[live, at, direction] + np.tensordot(
-                state[live], weights[direction], (1, 1)
-            )
+            sums = inputs[live, at if starts is None else starts[live] + at, direction]
+            sums += np.tensordot(state[live], weights[direction], (1, 1))
             enter, keep, candidate, show = np.moveaxis(sums, 2, 0).reshape(4, len(live), hidden)
             cell[live] = _sigmoid(keep) * cell[live] + _sigmoid(enter) * np.tanh(candidate)
             state[live] = _sigmoid(show) * np.tanh(cell[live])
             states[live, at, direction * hidden : (direction + 1) * hidden] = state[live]
 
 
+def feed(
+    table: Array, fed: Array, tokens: Array, ids: Array | None = None, reads: Array | None = None
+) -> None:
+    """Embed `tokens` [B, K], and add the mean of `reads` [B, S, H] where `ids` holds the token."""
+    fed[...] = table[np.where(tokens < len(table), tokens, UNKNOWN)]
+    if ids is not None and reads is not None:
+        same = (tokens[..., None] == ids[:, None]).astype(np.float32)
+        fed += same / np.maximum(same.sum(-1, keepdims=True), 1) @ reads
+
+
+def lstm(next_hidden: Array, next_cell: Array, gates: Array, cell: Array) -> None:
+    enter, keep, show, candidate = np.split(gates, 4, -1)
+    next_cell[...] = _sigmoid(keep) * cell + _sigmoid(enter) * np.tanh(candidate)
+    next_hidden[...] = _sigmoid(show) * np.tanh(next_cell)
+
+
+def gru(next_hidden: Array, new: Array, old: Array, hidden: Array) -> None:
+    """`new` and `old` [B, K, 3H] are the projections of the input and of `hidden`."""
+    new_gates, old_gates = np.split(new, 3, -1), np.split(old, 3, -1)
+    reset, update = (_sigmoid(new_gates[i] + old_gates[i]) for i in range(2))
+    candidate = np.tanh(new_gates[2] + reset * old_gates[2])
+    next_hidden[...] = candidate + update * (hidden - candidate)
+
+
+def maxout(out: Array, halves: Array) -> None:
+    out[...] = np.maximum(*np.split(halves, 2, -1))
+
+
+def squash(chance: Array, logit: Array) -> None:
+    """The sigmoid of [B, K, 1] into [B, K]."""
+    chance[...] = _sigmoid(logit[..., 0])
+
+
+def split(*parts_then_whole: Array) -> None:
+    *parts, whole = parts_then_whole
+    ends = np.cumsum([part.shape[-1] for part in parts])
+    for part, values in zip(parts, np.split(whole, ends[:-1], -1), strict=True):
+        part[...] = values
+
+
+def join(whole: Array, *parts: Array) -> None:
+    np.concatenate(parts, -1, out=whole)
+
+
 def _sigmoid(x: Array) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * x))
 
 
-LAYERS: dict[str, Callable[..., None]] = {"attend": attend, "recur": recur}  # outputs come first
+_ALL: tuple[Callable[..., None], ...] = (
+    *(product, attend, recur, feed),
+    *(lstm, gru, maxout, squash, split, join),
+)
+LAYERS = {layer.__name__: layer for layer in _ALL}
+
+
+def bind(name: str, tensors: Sequence[Array], *constant: Array | Matrix) -> Callable[[int], None]:
+    """A function that runs a layer on a number of leading rows."""
+    layer = LAYERS[name]
+    return lambda rows: layer(*constant, *[x[:rows] for x in tensors])

@@ -38,12 +38,14 @@ class TensorSpec(msgspec.Struct, frozen=True):
         return tuple(sizes[axis] if isinstance(axis, str) else axis for axis in self.shape)
 
 
-class Stage(msgspec.Struct, frozen=True):
+class Stage(msgspec.Struct, frozen=True, omit_defaults=True):
     """An ONNX file, or a layer of `qgkernels.layers`. A stage with no inputs runs once, at load."""
 
     run: str
     inputs: list[str]
     outputs: list[str]
+    weight: str | None = None  # of a product: its name in the checkpoint
+    limit: Annotated[float, msgspec.Meta(gt=0)] | None = None  # of an INT8 product's inputs
 
     @property
     def is_file(self) -> bool:

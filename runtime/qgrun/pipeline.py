@@ -94,7 +94,12 @@ class Pipeline:
             with self.backend.workspace() as space:
                 return search(self.bundle, space, [examples[i] for i in batch], options)
 
-        batches = [order[i : i + size] for i in range(0, len(order), size)]
+        batches, start = [], 0
+        while start < len(order):
+            longest = len(examples[order[start]].words)
+            fitting = (self.backend.batch_tokens or size * longest) // longest
+            batches.append(order[start : start + max(min(size, fitting), 1)])
+            start += len(batches[-1])
         found = dict(zip(order, chain(*self._spread(run, batches)), strict=True))
         return [found[i] for i in range(len(examples))]
 

@@ -6,7 +6,8 @@ from functools import partial
 from qgkernels import trials
 from qgkernels.beams import OPERATIONS, Beams
 from qgrun.backends.base import Backend
-from qgrun.backends.cpu import NUMPY_KERNELS, CpuBackend
+from qgrun.backends.cpu import CpuBackend
+from qgrun.backends.kernels import NUMPY_KERNELS
 from qgrun.bundle import Bundle
 from qgrun.errors import QgError
 from qgrun.pipeline import Pipeline, chunks

@@ -41,14 +41,14 @@ def test_a_shipped_model_builds_in_int8_with_no_data(name, cli, tmp_path, rows):
     alone = [generator.generate([record])[0].question for record in records]
     assert alone == [result.question for result in generator.generate(records)]
 
-    def largest_level(path):
-        tensors = onnx.load(path, load_external_data=False).graph.initializer
-        return max(np.abs(numpy_helper.to_array(t)).max() for t in tensors if t.data_type == t.INT8)
-
-    assert (largest_level(tmp_path / "step.cpu1.onnx"), largest_level(tmp_path / "step.onnx")) == (
-        63,
-        127,
-    )
+    tensors = onnx.load(tmp_path / "step.onnx", load_external_data=False).graph.initializer
+    levels = [numpy_helper.to_array(t) for t in tensors if t.data_type == t.INT8]
+    assert max(np.abs(x).max() for x in levels) == 127
+    reduced = {
+        role: {stage.weight for stage in graph.stages if stage.limit}
+        for role, graph in bundle.manifest.graphs["cpu"].items()
+    }
+    assert "words.common" in reduced["step"] and reduced["encoder"] and not reduced["annotator"]
     assert not any(b"DynamicQuantize" in path.read_bytes() for path in tmp_path.glob("*.onnx"))
 
 

@@ -1,4 +1,4 @@
-"""The fused layers against their references. The parity check ties both to PyTorch."""
+"""The C++ layers against their references. The parity check ties them to PyTorch."""
 
 import numpy as np
 import pytest
@@ -7,67 +7,150 @@ from qgkernels import layers
 
 native = pytest.importorskip("qgkernels.native")  # test_native_kernels_are_built fails instead
 
-
-def normal(rng, *shape):
-    return rng.standard_normal(shape, np.float32)
-
-
-def lengths_of(rng, rows, source):
-    return np.array([source, *rng.integers(1, source + 1, rows - 1)], np.int32)
+each_level = pytest.mark.parametrize("level", native.LEVELS)
+SIZES = [(1, 1, 1, 1, 1), (3, 4, 19, 96, 256), (2, 5, 111, 13, 75)]  # B, K, S, A, H
 
 
-@pytest.mark.parametrize("level", native.LEVELS)
+@pytest.fixture
+def normal():
+    rng = np.random.default_rng(0)
+    return lambda *shape: rng.standard_normal(shape, np.float32)
+
+
+def lengths_of(rows, source):
+    return np.array([source, *np.random.default_rng(0).integers(1, source + 1, rows - 1)], np.int32)
+
+
+def run(bind, name, shapes, inputs, *constant, rows=None, **where):
+    outputs = [np.full(shape, np.nan, np.float32) for shape in shapes]
+    bind(name, [*outputs, *inputs], *constant, **where)(len(inputs[0]) if rows is None else rows)
+    return outputs
+
+
+def assert_twins(level, name, shapes, inputs, *constant):
+    """On every row, and then on all but the last, which must stay untouched."""
+    rows = len(inputs[0])
+    wanted = run(layers.bind, name, shapes, inputs, *constant)
+    found = run(native.bind_layer, name, shapes, inputs, *constant, level=level)
+    fewer = run(native.bind_layer, name, shapes, inputs, *constant, level=level, rows=rows - 1)
+    for ours, theirs, part in zip(found, wanted, fewer, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=2e-5, equal_nan=False)
+        assert np.array_equal(part[:-1], ours[:-1]) and np.isnan(part[-1]).all()
+
+
+@each_level
 @pytest.mark.parametrize("covered", [False, True])
-@pytest.mark.parametrize("sizes", [(1, 1, 1, 1, 1), (3, 4, 19, 96, 256), (2, 5, 111, 13, 75)])
-def test_attend(level, covered, sizes):
+@pytest.mark.parametrize("sizes", SIZES)
+def test_attend(level, covered, sizes, normal):
     b, k, s, a, h = sizes
-    rng = np.random.default_rng(0)
-    mask = np.where(np.arange(s) < lengths_of(rng, b, s)[:, None], 0, -1e4).astype(np.float32)
-    inputs = [
-        50 * normal(rng, b, k, a) ** 5,
-        normal(rng, b, s, a),
-        normal(rng, b, s, h),
-        mask,
-        normal(rng, a),
-    ]
-    inputs += [normal(rng, b, k, s), normal(rng, a)] * covered
-    found, wanted = ([normal(rng, b, k, h), normal(rng, b, k, s)] for _ in range(2))
-    native.layers(level)["attend"](*found, *inputs)
-    layers.attend(*wanted, *inputs)
-    for ours, theirs in zip(found, wanted, strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=2e-5)
+    mask = np.where(np.arange(s) < lengths_of(b, s)[:, None], 0, -1e4).astype(np.float32)
+    inputs = [50 * normal(b, k, a) ** 5, normal(b, s, a), normal(b, s, h), mask]
+    inputs += [normal(b, k, s)] * covered
+    assert_twins(level, "attend", [(b, k, h), (b, k, s)], inputs, normal(1 + covered, a))
 
 
-def recur_inputs(rows, source, hidden):
-    rng = np.random.default_rng(0)
-    weights = normal(rng, 2, hidden // 8, hidden, 4, 8) / hidden**0.5
-    gates = 3 * normal(rng, rows, source, 8 * hidden) ** 3
-    return gates, lengths_of(rng, rows, source), weights, normal(rng, 8 * hidden)
+def recur_inputs(normal, rows, source, hidden):
+    weights = normal(2, hidden // 8, hidden, 4, 8) / hidden**0.5
+    return weights, 3 * normal(rows, source, 8 * hidden) ** 3, lengths_of(rows, source)
 
 
-@pytest.mark.parametrize("level", native.LEVELS)
+@each_level
 @pytest.mark.parametrize("sizes", [(1, 1, 8), (5, 19, 48), (7, 40, 128)])
-def test_recur(level, sizes):
+def test_recur(level, sizes, normal):
     rows, source, hidden = sizes
-    inputs = recur_inputs(*sizes)
-    found, wanted = np.full((2, rows, source, 2 * hidden), np.nan, np.float32)
-    native.layers(level)["recur"](found, *inputs)
-    layers.recur(wanted, *inputs)
-    np.testing.assert_allclose(found, wanted, atol=2e-5, equal_nan=False)
+    weights, gates, lengths = recur_inputs(normal, *sizes)
+    assert_twins(level, "recur", [(rows, source, 2 * hidden)], [gates, lengths], weights)
+    spans = (lengths + 1) // 2
+    shape = rows, spans.max(), 2 * hidden
+    assert_twins(level, "recur", [shape], [gates, spans, source - spans], weights)
 
 
-def test_recur_gives_the_same_bits_alone_and_in_a_batch():
-    gates, lengths, *fixed = recur_inputs(5, 19, 48)
-    together, alone = np.empty((2, 5, 19, 96), np.float32)
-    native.layers()["recur"](together, gates, lengths, *fixed)
+def test_recur_gives_the_same_bits_alone_and_in_a_batch(normal):
+    weights, gates, lengths = recur_inputs(normal, 5, 19, 48)
+    (together,) = run(native.bind_layer, "recur", [(5, 19, 96)], [gates, lengths], weights)
     for i in range(5):
-        native.layers()["recur"](alone[i : i + 1], gates[i : i + 1], lengths[i : i + 1], *fixed)
-    assert np.array_equal(together, alone)
+        inputs = gates[i : i + 1], lengths[i : i + 1]
+        (alone,) = run(native.bind_layer, "recur", [(1, 19, 96)], inputs, weights)
+        assert np.array_equal(together[i], alone[0])
 
 
-def test_wrong_arrays_are_refused():
-    inputs = recur_inputs(2, 3, 8)
-    with pytest.raises(ValueError, match="states has the wrong shape"):
-        native.layers()["recur"](np.empty((2, 4, 16), np.float32), *inputs)
+@each_level
+@pytest.mark.parametrize("sizes", SIZES)
+def test_the_decoder_s_small_layers(level, sizes, normal):
+    b, k, s, a, h = sizes
+    rng, state = np.random.default_rng(0), (b, k, h)
+    tokens, ids = (rng.integers(0, 9, (b, n), np.int32) for n in (k, s))
+    assert_twins(level, "feed", [state], [tokens], normal(6, h))
+    assert_twins(level, "feed", [state], [tokens, ids, normal(b, s, h)], normal(6, h))
+    assert_twins(level, "lstm", [state, state], [normal(b, k, 4 * h) ** 5, normal(*state)])
+    projections = [3 * normal(b, k, 3 * h) for _ in range(2)]
+    assert_twins(level, "gru", [state], [*projections, normal(*state)])
+    assert_twins(level, "maxout", [state], [normal(b, k, 2 * h)])
+    assert_twins(level, "squash", [(b, k)], [30 * normal(b, k, 1) ** 3])
+    assert_twins(level, "split", [state, (b, k, a), state], [normal(b, k, 2 * h + a)])
+    assert_twins(level, "join", [(b, k, h + a)], [normal(*state), normal(b, k, a)])
+
+
+def multiplied(level, weight, bias, parts, limit):
+    """By the C++ of `level`, or with None by the reference."""
+    widths, shapes = [x.shape[-1] for x in parts], [(*parts[0].shape[:2], len(weight))]
+    bind, matrix = (
+        (native.bind_layer, native.LEVELS[level].matrix) if level else (layers.bind, layers.Matrix)
+    )
+    return run(bind, "product", shapes, parts, matrix(weight, bias, widths, limit))[0]
+
+
+@each_level
+@pytest.mark.parametrize("limit", [None, 2.5])
+def test_products_of_any_size_with_repeated_rows(level, limit, normal):
+    rng = np.random.default_rng(1)
+    for rows in [*range(1, 15), 111, 400]:
+        widths, columns = rng.integers(1, 70, rng.integers(1, 4)), rng.choice([1, 19, 64, 111])
+        weight, bias = normal(columns, widths.sum()) / 8, normal(columns)
+        parts = [normal(rows, width)[rng.integers(rows, size=(2, rows))] for width in widths]
+        parts[0][-1, -1] = parts[0][0, 0]
+        parts[0][-1, -1, -1] += 1  # nearly a repeat, which no hash of a few values tells apart
+        found = multiplied(level, weight, bias, parts, limit)
+        wanted = multiplied(None, weight, bias, parts, limit)
+        np.testing.assert_allclose(found, wanted, atol=2e-5, equal_nan=False)
+        alone = multiplied(level, weight, bias, [x[-1:, -1:].copy() for x in parts], limit)
+        assert np.array_equal(alone[0, 0], found[-1, -1])
+
+
+@pytest.mark.parametrize("level", [None, *native.LEVELS])
+def test_int8_is_near_fp32_and_does_not_saturate(level, normal):
+    weight, bias, x = normal(48, 256), normal(48), normal(1, 9, 256).clip(-3, 3)
+    weight[0], weight[1], x[0, 0], x[0, 1] = 1, -1, 3, -3
+    found, exact = multiplied(level, weight, bias, [x], 3), x @ weight.T + bias
+    np.testing.assert_allclose(found[0, :2, :2], exact[0, :2, :2], rtol=1e-5)
+    assert 0.003 < np.abs(found - exact)[0, 2:].mean() / np.abs(exact[0, 2:]).mean() < 0.025
+
+
+def test_merging_keeps_the_order_round_work_that_is_not_native(normal):
+    x, y, z = normal(2, 1, 8), np.zeros((2, 1, 4), np.float32), np.zeros((2, 1, 2), np.float32)
+    seen = []
+    first, second = native.bind_layer("maxout", [y, x]), native.bind_layer("maxout", [z, y])
+    merged = native.merged([first, second, lambda _: seen.append(z.copy()), first])
+    for stage in merged:
+        stage(2)
+    assert len(merged) == 3 and np.array_equal(seen[0], x.reshape(2, 1, 4, 2).max(2))
+
+
+def test_wrong_arrays_are_refused(normal):
+    weights, gates, lengths = recur_inputs(normal, 2, 3, 8)
+    states = normal(2, 3, 16)
+    for tensors, message in [
+        ([normal(2, 3, 8), gates, lengths], "states has the wrong shape"),
+        ([states.astype(np.float64), gates, lengths], "states has the wrong type"),
+        ([states, gates, lengths[:1]], "lengths has the wrong shape"),
+        ([states, gates], "lengths is missing"),
+        ([states, gates, lengths, lengths, lengths], "too many arrays"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            native.bind_layer("recur", tensors, weights)
     with pytest.raises(TypeError):
-        native.layers()["recur"](np.empty((2, 3, 16), np.float64), *inputs)
+        native.bind_layer("recur", [normal(2, 3, 32)[..., ::2], gates, lengths], weights)
+    with pytest.raises(ValueError, match="cannot run 3 rows of 2"):
+        native.bind_layer("recur", [states, gates, lengths], weights)(3)
+    with pytest.raises(ValueError, match="weight has the wrong shape"):
+        native.LEVELS[native.BEST].matrix(normal(4, 8), normal(4), [3, 4])

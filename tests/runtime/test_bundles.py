@@ -49,7 +49,7 @@ def link_out(folder):
     [
         (lambda b: cut(b / "weights.safetensors"), "weights.safetensors is damaged"),
         (lambda b: cut(b / "manifest.json"), "manifest.json is damaged"),
-        (lambda b: (b / "step.cpu1.onnx").unlink(), "'step.cpu1.onnx' is missing"),
+        (lambda b: (b / "step.cpu0.onnx").unlink(), "'step.cpu0.onnx' is missing"),
         (lambda b: (b / "manifest.json").unlink(), "is not a bundle"),
         (lambda b: (b / "manifest.json").write_text('{"name": "app"}'), "not written by qgdeploy"),
         (lambda b: edit(b, lambda m: m.update(format=2, graphs=0)), "has format 2.*upgrade"),
@@ -73,7 +73,7 @@ def test_a_graph_cannot_read_weights_from_outside(tiny, monkeypatch, absolute):
     outside = tiny.parent / "outside.bin"
     outside.write_bytes((tiny / "weights.safetensors").read_bytes())
     monkeypatch.chdir(tiny.parent)
-    for name in ("step.onnx", "step.cpu1.onnx"):
+    for name in ("step.onnx", "step.cpu0.onnx"):
         model = onnx.load(tiny / name, load_external_data=False)
         relative = "../outside.bin" if name == "step.onnx" else "outside.bin"
         model.graph.initializer[0].external_data[0].value = str(outside) if absolute else relative

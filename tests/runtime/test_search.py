@@ -9,7 +9,8 @@ import torch
 
 from qgkernels.beams import END
 from qgrun import Generator, QgError
-from qgrun.backends.cpu import NUMPY_KERNELS, CpuBackend
+from qgrun.backends.cpu import CpuBackend
+from qgrun.backends.kernels import NUMPY_KERNELS
 from qgrun.bundle import Bundle
 from qgrun.generator import open_pipeline
 from qgrun.options import Options

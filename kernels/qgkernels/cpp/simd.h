@@ -14,13 +14,36 @@ using Floats = float __attribute__((vector_size(4 * kLanes)));
 using Ints = int __attribute__((vector_size(4 * kLanes)));
 
 constexpr float kInfinity = __builtin_inff();
+constexpr float kRounder = 12582912.f;  // adding 1.5 * 2^23 rounds to a whole number
 
 static inline Floats splat(float x) { return x - Floats{}; }
 
-static inline Floats load(const float* from) {
-  Floats x;
+template <class T>
+static inline T load_as(const void* from) {
+  T x;
   __builtin_memcpy(&x, from, sizeof x);
   return x;
+}
+
+static inline Floats load(const float* from) { return load_as<Floats>(from); }
+
+// `x` in a register: the compiler may neither load it again at each use nor fuse across it.
+template <class Vector>
+static inline Vector pinned(Vector x) {
+#if defined(__SSE2__)
+  asm("" : "+v"(x));
+#elif defined(__aarch64__)
+  asm("" : "+w"(x));
+#endif
+  return x;
+}
+
+// Calls `work(i, left)` for each vector of a run; for the whole ones, `left` is a constant.
+template <class Work>
+static inline void for_vectors(int count, Work work) {
+  int i = 0;
+  for (; i + kLanes <= count; i += kLanes) work(i, kLanes);
+  if (i < count) work(i, count - i);
 }
 
 // The next vector of a run that has `count` values left; lanes past its end hold `filler`.
@@ -42,9 +65,11 @@ static inline Floats larger(Floats a, Floats b) { return a > b ? a : b; }
 static inline Floats smaller(Floats a, Floats b) { return a < b ? a : b; }
 
 static inline float sum(Floats x) {
-  float total = 0;
-  for (int i = 0; i < kLanes; ++i) total += x[i];
-  return total;
+  using Four = float __attribute__((vector_size(16)));
+  Four quarters[kLanes / 4];
+  __builtin_memcpy(quarters, &x, sizeof x);
+  for (int i = 1; i < kLanes / 4; ++i) quarters[0] += quarters[i];
+  return (quarters[0][0] + quarters[0][2]) + (quarters[0][1] + quarters[0][3]);
 }
 
 static inline float largest(const float* values, int count) {
@@ -64,8 +89,8 @@ static inline bool any(Ints mask) {
 
 // e^x for x in [-80, 80]: 2^n times a Taylor series on the remainder, within 3e-7.
 static inline Floats exponential(Floats x) {
-  const Floats shifted = x * 1.44269504f + 12582912.f;  // adding 1.5 * 2^23 rounds to a whole n
-  const Floats n = shifted - 12582912.f;
+  const Floats shifted = x * 1.44269504f + kRounder;
+  const Floats n = shifted - kRounder;
   const Floats r = x - n * 0.693359375f + n * 2.12194440e-4f;
   Floats series = r * (1.f / 720) + 1.f / 120;
   series = series * r + 1.f / 24;

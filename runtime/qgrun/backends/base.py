@@ -57,6 +57,7 @@ class Backend(ABC):
     description: str  # what it runs on, for people
     workers: int  # how many workspaces it is worth using at once
     batch_size: int  # the default
+    batch_tokens: int | None = None  # the most in one batch, with its padding
     annotator_tokens: int  # in one of the annotator's batches
     survives_fork: bool  # whether a forked child may open it again
 

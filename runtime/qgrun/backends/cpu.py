@@ -1,54 +1,40 @@
 """ONNX Runtime on the CPU with the C++ kernels. Each thread decodes batches of its own."""
 
-import warnings
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from qgkernels import layers, reference
 from qgkernels.beams import Beams
 from qgrun.backends.base import Backend, Workspace
+from qgrun.backends.kernels import Kernels, Run, best_kernels
 from qgrun.backends.onnxruntime import bind, open_session
-from qgrun.bundle import Bundle, Role, Stage, Target
+from qgrun.bundle import Bundle, Graph, Role, Stage, Target
 
 Host = NDArray[Any]
-Run = Callable[[int], None]  # on that many leading rows
+
+_CACHE_LINE = 64
 
 
 @dataclass(frozen=True)
-class Kernels:
-    name: str
-    bind: Callable[..., Run]
-    layers: Mapping[str, Callable[..., None]]
+class Loaded:
+    """A stage that is ready to run."""
 
-
-NUMPY_KERNELS = Kernels("NumPy", reference.bind, layers.LAYERS)
-
-
-def best_kernels(threads: int) -> Kernels:
-    try:
-        from qgkernels import native
-    except ImportError:
-        warnings.warn(
-            "qgdeploy's C++ kernels were not compiled, so the slower NumPy ones are in use; "
-            "install GCC or Clang and reinstall qgdeploy",
-            RuntimeWarning,
-            stacklevel=2,
-        )
-        return NUMPY_KERNELS
-    return Kernels(native.BEST, partial(native.bind, threads=threads), native.layers())
+    stage: Stage
+    tensors: list[str]  # its outputs, then the inputs that vary
+    held: tuple[Any, ...]  # a file's session, or a layer's constant if it has one
 
 
 class CpuBackend(Backend):
     name = "cpu"
     batch_size = 32
+    batch_tokens = 1536
     annotator_tokens = 1024
     survives_fork = True
 
@@ -62,21 +48,8 @@ class CpuBackend(Backend):
             f"cpu ({self.kernels.name} kernels, {threads} thread{'s' * (threads > 1)})"
         )
         self._idle: deque[dict[str, Host]] = deque(maxlen=threads)
-        self.sessions: dict[str, Any] = {}
-        self.constants: dict[Role, dict[str, Host]] = {role: {} for role in self.graphs}
-        for role, graph in self.graphs.items():
-            for stage in (stage for stage in graph.stages if stage.is_file):
-                session = open_session(
-                    bundle,
-                    bundle.folder / stage.run,
-                    ["CPUExecutionProvider"],
-                    literal=target == "portable",
-                )
-                if stage.inputs:
-                    self.sessions[stage.run] = session
-                else:
-                    values = map(np.array, session.run(stage.outputs, {}))
-                    self.constants[role] = dict(zip(stage.outputs, values, strict=True))
+        self.slots = {role: _slots(graph) for role, graph in self.graphs.items()}
+        self.stages = {role: list(self._load(bundle, target, role)) for role in self.graphs}
 
     @contextmanager
     def workspace(self) -> Iterator["HostWorkspace"]:
@@ -88,8 +61,64 @@ class CpuBackend(Backend):
         self._idle.append(storage)
 
     def close(self) -> None:
-        self.sessions, self.constants = {}, {}
+        self.stages = {}
         self._idle.clear()
+
+    def matrix(self, role: Role, stage: Stage, weight: Host, bias: Host, widths: list[int]) -> Any:
+        return self.kernels.matrix(weight, bias, widths, stage.limit)
+
+    def _load(self, bundle: Bundle, target: Target, role: Role) -> Iterator[Loaded]:
+        graph = self.graphs[role]
+        specs = graph.tensors | graph.passed
+        constants: dict[str, Host] = {}
+        for stage in graph.stages:
+            varying = [name for name in stage.inputs if name not in constants]
+            held = [constants[name] for name in stage.inputs if name in constants]
+            if stage.is_file:
+                file, literal = bundle.folder / stage.run, target == "portable"
+                held = [open_session(bundle, file, ["CPUExecutionProvider"], literal=literal)]
+            elif stage.run == "product":
+                widths = [int(specs[name].shape[-1]) for name in varying]
+                held = [self.matrix(role, stage, held[0], held[1], widths)]
+            else:
+                held = list(map(_aligned_copy, held))
+            if stage.inputs:
+                yield Loaded(stage, [*stage.outputs, *varying], tuple(held))
+            else:
+                session: Any = held[0]
+                constants = dict(zip(stage.outputs, session.run(stage.outputs, {}), strict=True))
+
+
+def _slots(graph: Graph) -> dict[str, str]:
+    """Storage for each tensor passed between stages; those never alive together may share it."""
+    last_read = {name: stage for stage in graph.stages for name in stage.inputs}
+    slots: dict[str, str] = {}
+    free: dict[tuple[int | str, ...], list[str]] = {}  # by shape, so that small ones stay small
+    counts: dict[tuple[int | str, ...], int] = {}
+    for stage in graph.stages:
+        for name in graph.passed.keys() & stage.outputs:
+            shape = graph.passed[name].shape
+            if free.get(shape):
+                slots[name] = free[shape].pop()
+            else:
+                counts[shape] = counts.get(shape, 0) + 1
+                slots[name] = f"{shape} {counts[shape]}"
+        for name in graph.passed.keys() & stage.inputs:
+            if last_read[name] is stage:
+                free.setdefault(graph.passed[name].shape, []).append(slots[name])
+    return slots
+
+
+def _aligned(size: int) -> Host:
+    """Bytes that start on a cache line, so that no vector straddles two."""
+    spare = np.empty(size + _CACHE_LINE, np.uint8)
+    return spare[-spare.ctypes.data % _CACHE_LINE :][:size]
+
+
+def _aligned_copy(values: Host) -> Host:
+    array: Host = np.ndarray(values.shape, values.dtype, _aligned(values.nbytes))
+    array[...] = values
+    return array
 
 
 class HostWorkspace(Workspace[Host]):
@@ -102,7 +131,7 @@ class HostWorkspace(Workspace[Host]):
         """Storage is kept from batch to batch, because fresh pages cost a fault each."""
         size = prod(shape) * np.dtype(dtype).itemsize
         if name not in self._storage or len(self._storage[name]) < size:
-            self._storage[name] = np.empty(size, np.uint8)
+            self._storage[name] = _aligned(size)
         return np.ndarray(shape, dtype, self._storage[name])
 
     def upload(self, array: Host, values: Host) -> None:
@@ -115,18 +144,10 @@ class HostWorkspace(Workspace[Host]):
         return array.copy()
 
     def run(self, role: Role, tensors: Mapping[str, Host]) -> None:
-        rows = len(next(iter(tensors.values())))
-        for stage in self._stages(role, tensors):
-            stage(rows)
+        self._in_turn(self._stages(role, tensors))(len(next(iter(tensors.values()))))
 
     def stepper(self, tensors: Mapping[str, Host], beams: Beams[Host]) -> Run:
-        stages = [*self._stages("step", tensors), self._backend.kernels.bind(beams)]
-
-        def step(rows: int) -> None:
-            for stage in stages:
-                stage(rows)
-
-        return step
+        return self._in_turn([*self._stages("step", tensors), self._backend.kernels.bind(beams)])
 
     def run_kernels(self, beams: Beams[Host], operations: tuple[str, ...]) -> None:
         self._backend.kernels.bind(beams, operations)(beams.rows)
@@ -137,38 +158,37 @@ class HostWorkspace(Workspace[Host]):
             for source, target in moves:
                 array[target] = array[source]
 
-    def file_stage(self, stage: Stage, arrays: Mapping[str, Host]) -> Run:
-        session, names = self._backend.sessions[stage.run], [*stage.inputs, *stage.outputs]
-        places = [(name, arrays[name].ctypes.data, arrays[name]) for name in names]
+    def bind_stage(self, loaded: Loaded, tensors: list[Host]) -> Run:
+        if not loaded.stage.is_file:
+            return self._backend.kernels.bind_layer(loaded.stage.run, tensors, *loaded.held)
+        (session,) = loaded.held
 
         @cache
         def binding(rows: int) -> Any:
-            sized = ((name, at, (rows, *x.shape[1:]), x.dtype) for name, at, x in places)
-            return bind(session, sized, stage.outputs, ("cpu", 0))
+            named = zip(loaded.tensors, tensors, strict=True)
+            sized = ((name, x.ctypes.data, (rows, *x.shape[1:]), x.dtype) for name, x in named)
+            return bind(session, sized, loaded.stage.outputs, ("cpu", 0))
 
         return lambda rows: session.run_with_iobinding(binding(rows))
 
-    def _layer_stage(
-        self, stage: Stage, arrays: Mapping[str, Host], fixed: Mapping[str, Host]
-    ) -> Run:
-        layer, names = self._backend.kernels.layers[stage.run], [*stage.outputs, *stage.inputs]
-        return lambda rows: layer(*[fixed[n] if n in fixed else arrays[n][:rows] for n in names])
-
     def _stages(self, role: Role, tensors: Mapping[str, Host]) -> list[Run]:
-        graph, fixed = self.graphs[role], self._backend.constants[role]
+        graph, slots = self.graphs[role], self._backend.slots[role]
         sizes = graph.sizes(tensors)
-        # The annotator and the encoder never run at once, so their largest tensors share storage.
-        owner = "step" if role == "step" else "once"
-        passed = sorted(graph.passed.items(), key=lambda item: -prod(item[1].sized(sizes)))
         arrays = {
-            name: self.array(f"{owner} {rank}", spec.sized(sizes), spec.dtype)
-            for rank, (name, spec) in enumerate(passed)
+            name: self.array(slots[name], spec.sized(sizes), spec.dtype)
+            for name, spec in graph.passed.items()
         }
         arrays |= tensors
         return [
-            self.file_stage(stage, arrays)
-            if stage.is_file
-            else self._layer_stage(stage, arrays, fixed)
-            for stage in graph.stages
-            if stage.inputs
+            self.bind_stage(loaded, [arrays[name] for name in loaded.tensors])
+            for loaded in self._backend.stages[role]
         ]
+
+    def _in_turn(self, stages: list[Run]) -> Run:
+        merged = self._backend.kernels.merged(stages)
+
+        def run(rows: int) -> None:
+            for stage in merged:
+                stage(rows)
+
+        return run

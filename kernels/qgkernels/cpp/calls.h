@@ -1,0 +1,27 @@
+// Work that is checked once, and then run any number of times without the GIL.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "levels.h"
+#include "matrix.h"
+
+using Tensor = nanobind::ndarray<nanobind::c_contig, nanobind::device::cpu>;
+
+struct Call {
+  std::function<void(int rows)> run;  // on that many leading rows
+  int rows;                           // the most that it may be given
+  std::vector<Tensor> held;           // keeps alive what `run` points into
+};
+
+// The arguments are those of the layer of that name in layers.py.
+Call bind_layer(const Level& level, const std::string& name, std::vector<Tensor> tensors,
+                std::optional<Tensor> constant);
+Call bind_product(std::vector<Tensor> tensors, std::shared_ptr<const Matrix> matrix);
