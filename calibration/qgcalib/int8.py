@@ -1,4 +1,4 @@
-"""INT8 products. Every scale is a constant, so no result depends on its batch."""
+"""INT8 products. No scale depends on a row's neighbours, so no result does."""
 
 from collections.abc import Mapping
 from pathlib import Path

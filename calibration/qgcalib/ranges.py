@@ -4,16 +4,15 @@ import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
 from onnxruntime.quantization.calibrate import HistogramCollector
 
-from qgkernels.layers import Matrix, product
-from qgrun.backends.cpu import CpuBackend, Host, HostWorkspace, Loaded
+from qgkernels.layers import INPUT_LEVELS, WEIGHT_LEVELS, quantised_weight
+from qgrun.backends.cpu import CpuBackend, Host, HostWorkspace, Loaded, constants_of
 from qgrun.backends.kernels import Run
-from qgrun.bundle import Bundle, Role, Stage
+from qgrun.bundle import Bundle, Role
 from qgrun.errors import QgError, quoted
 from qgrun.pipeline import Pipeline, chunks
 from qgrun.storage import read_json
@@ -66,9 +65,9 @@ def measure_ranges(bundle: Bundle, records: Sequence[object], method: str = METH
     with redirect_stdout(io.StringIO()):  # the collector prints
         bounds = backend.collector.compute_collection_result()
     layers = {}
-    for layer, (weight, widths) in backend.products.items():
+    for layer, weight in backend.weights.items():
         limit = max(1e-6, *(abs(float(bound)) for bound in bounds[layer][:2]))
-        error = _error(weight, widths, backend.samples[layer], limit)
+        error = _error(np.concatenate(backend.samples[layer]), weight, limit)
         layers[layer] = LayerRange(float(f"{limit:.5g}"), round(error, 4))
     return Ranges(_identity(bundle), method, len(records), layers)
 
@@ -77,38 +76,39 @@ def _identity(bundle: Bundle) -> str:
     return bundle.manifest.files["weights.safetensors"]
 
 
-def _error(weight: Host, widths: list[int], samples: list[Host], limit: float) -> float:
-    inputs, bias = np.concatenate(samples)[None], np.zeros(len(weight), np.float32)
-    exact = inputs @ weight.T
-    rounded = np.empty_like(exact)
-    parts = np.split(inputs, np.cumsum(widths)[:-1], -1)
-    product(Matrix(weight, bias, widths, limit), rounded, *parts)
-    return float(np.linalg.norm(rounded - exact) / (np.linalg.norm(exact) + 1e-9))
+def _error(inputs: Host, weight: Host, limit: float) -> float:
+    """With the worse half of each form: the CPU's weights, and the portable graphs' one scale."""
+    levels, scales = quantised_weight(weight, WEIGHT_LEVELS)
+    rounded = np.round(inputs.clip(-limit, limit) * (INPUT_LEVELS / limit)) * (limit / INPUT_LEVELS)
+    exact = inputs @ weight
+    return float(
+        np.linalg.norm(rounded @ (levels * scales) - exact) / (np.linalg.norm(exact) + 1e-9)
+    )
 
 
 class _Watching(CpuBackend):
     def __init__(self, bundle: Bundle, method: str) -> None:
+        super().__init__(bundle, threads=1)
         kind, share = ("entropy", 100.0) if method == "entropy" else ("percentile", _PERCENTILE)
         bins = 512 if method == "entropy" else 2048  # its search is quadratic in these
         self.collector = HistogramCollector(
             kind, True, bins, 255, 100 if method == "max" else share, "same"
         )
         self.samples: dict[str, list[Host]] = {}
-        self.products: dict[str, tuple[Host, list[int]]] = {}  # the weight, and its parts' widths
+        self.weights: dict[str, Host] = {}  # each [inputs, outputs]
         self._rng = np.random.default_rng(0)
-        super().__init__(bundle, threads=1)
-
-    def matrix(self, role: Role, stage: Stage, weight: Host, bias: Host, widths: list[int]) -> Any:
-        if stage.weight and role in REDUCED and min(weight.shape) >= _MIN_SIDE:
-            self.products[stage.weight] = weight, widths
-        return super().matrix(role, stage, weight, bias, widths)
+        for graph in (self.graphs[role] for role in REDUCED):
+            constants = constants_of(bundle, graph)
+            for stage in graph.stages:
+                if stage.weight and min(constants[stage.inputs[0]].shape) >= _MIN_SIDE:
+                    self.weights[stage.weight] = constants[stage.inputs[0]].T
 
     @contextmanager
     def workspace(self) -> Iterator[HostWorkspace]:
         yield _WatchedWorkspace(self)
 
-    def watch(self, layer: str, parts: list[Host]) -> None:
-        inputs = np.concatenate([part.reshape(-1, part.shape[-1]) for part in parts], -1)
+    def watch(self, layer: str, values: Host) -> None:
+        inputs = values.reshape(-1, len(self.weights[layer]))
         with redirect_stdout(io.StringIO()):
             self.collector.collect({layer: [inputs]})
         if len(kept := self.samples.setdefault(layer, [])) < _CALLS_KEPT:
@@ -124,7 +124,9 @@ class _WatchedWorkspace(HostWorkspace):
         run, layer = super().bind_stage(loaded, tensors), loaded.stage.weight or ""
 
         def watched(rows: int) -> None:
-            self._watching.watch(layer, [part[:rows] for part in tensors[1:]])
             run(rows)
+            # A recurrence multiplies its own earlier outputs.
+            parts = tensors[:1] if loaded.stage.run == "recur" else tensors[1:]
+            self._watching.watch(layer, np.concatenate([part[:rows] for part in parts], -1))
 
-        return watched if layer in self._watching.products else run
+        return watched if layer in self._watching.weights else run

@@ -8,7 +8,6 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 
-from qgkernels.layers import PANEL
 from qgtrain.checkpoint import Checkpoint
 from qgtrain.layers import BiRNN
 from qgtrain.models.attention import AdditiveAttention
@@ -35,17 +34,13 @@ def with_fused_layers(checkpoint: Checkpoint) -> Checkpoint:
     for module in [*network.modules(), *annotator.modules()]:
         if isinstance(module, AdditiveAttention):
             module.__class__ = _Attention
-        elif isinstance(module, BiRNN) and all(_can_fuse(layer) for layer in module.ahead):
+        elif isinstance(module, BiRNN) and isinstance(module.ahead[0], nn.LSTM):
             module.__class__ = _BiLSTM
     if isinstance(network.encoder.rnn, _BiLSTM):
         network.encoder.__class__ = _SourceEncoder
         network.encoder.rnn.word_size = network.config.word
     network.__class__ = _Network
     return fused
-
-
-def _can_fuse(layer: nn.Module) -> bool:
-    return isinstance(layer, nn.LSTM) and layer.hidden_size % PANEL == 0
 
 
 def _node(name: str, shapes: list[Shape], *inputs: Tensor) -> tuple[Tensor, ...]:
@@ -105,32 +100,38 @@ class _Attention(AdditiveAttention):
 
 
 class _BiLSTM(BiRNN):
-    """The input's projections become one large product, which can also be quantised."""
+    """The input's projections become one large product."""
 
     word_size = 0  # of an embedding that leads the input, and repeats more often than the rest
-    last_traced: tuple[Tensor, Tensor]  # the last layer's recurrent weights and projections
+    last_traced: list[Tensor]  # the last layer's recurrent weights and projections
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         if lengths.dtype != torch.int32:  # even an idle cast would be a stage of its own
             lengths = lengths.int()
         for pair in zip(self.ahead, self.back, strict=True):
-            inputs, weights, first_bias, second_bias = (
-                _in_panels(torch.stack([layer.get_parameter(name) for layer in pair]))
-                for name in ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
-            )
-            hidden, size = int(weights.shape[-1]), int(x.shape[-1])
+            size = int(x.shape[-1])
             widths = [self.word_size, size - self.word_size]
             parts = torch.split(x, widths, -1) if self.word_size else [x]
-            bias = (first_bias + second_bias).reshape(-1)
-            gates = _product(inputs.reshape(8 * hidden, size), bias, *parts)
-            self.last_traced = weights.permute(0, 1, 4, 2, 3), gates
-            (x,) = _node("recur", [(*x.shape[:2], 2 * hidden)], *self.last_traced, lengths)
+            ahead, back = (_weight_and_bias(layer, "ih") for layer in pair)
+            weight, bias = map(torch.cat, zip(ahead, back, strict=True))
+            gates = _product(weight, bias, *parts)
+            self.last_traced = [
+                *(x for layer in pair for x in _weight_and_bias(layer, "hh")),
+                gates,
+            ]
+            shape = (*x.shape[:2], gates.shape[-1] // 4)
+            (x,) = _node("recur", [shape], *self.last_traced, lengths)
         return x
 
 
-def _in_panels(stacked: Tensor) -> Tensor:
-    """[direction, 4H, ...] to [direction, H / PANEL, gate, PANEL, columns]."""
-    return stacked.reshape(2, 4, int(stacked.shape[1]) // (4 * PANEL), PANEL, -1).transpose(1, 2)
+def _weight_and_bias(layer: nn.Module, kind: str) -> list[Tensor]:
+    """With PyTorch's last two gates swapped, which gives the order of the decoder's LSTM."""
+    tensors = []
+    for name in (f"weight_{kind}_l0", f"bias_{kind}_l0"):
+        whole = layer.get_parameter(name)
+        enter, keep, candidate, show = torch.split(whole, [int(whole.shape[0]) // 4] * 4)
+        tensors.append(torch.cat([enter, keep, show, candidate]))
+    return tensors
 
 
 class _SourceEncoder(SourceEncoder):

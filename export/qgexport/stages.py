@@ -13,6 +13,7 @@ from qgcalib.products import weight_name
 from qgcalib.surgery import ancestors, evaluate, extract, probe, untyped, varying
 from qgexport.fused import DOMAIN
 from qgexport.graphs import TRACED_SIZES, Traced
+from qgkernels.layers import WITH_MATRICES
 from qgrun.bundle import Graph, Stage, TensorSpec
 
 
@@ -50,7 +51,7 @@ def write_stages(traced: Traced, folder: Path, role: str) -> Graph:
             )
             stages.append(write(number + 1, extract(model, *ends)))
         for node in nodes:
-            weight = weight_name(model, node.input[0]) if node.op_type == "product" else None
+            weight = weight_name(model, node.input[0]) if node.op_type in WITH_MATRICES else None
             stages.append(Stage(node.op_type, list(node.input), list(node.output), weight))
     made = [name for stage in stages if stage.inputs for name in stage.outputs]
     passed = {name: specs[name] for name in made if name not in traced.outputs}

@@ -1,7 +1,7 @@
 """The network layers that the CPU backend runs itself, as NumPy references.
 
 The CPU form of a graph is cut at each of them. On a GPU they stay inside the graph. A layer takes
-its constant if it has one, then its outputs, then its inputs; all but the constant lead with B.
+its constants, then its outputs, then its inputs. All but the constants lead with B.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from qgkernels.beams import UNKNOWN
 
-PANEL = 8
 INPUT_LEVELS = 127
 # Without VNNI, a CPU adds pairs of products in 16 bits: 2 x 255 x 63 fits; 8-bit weights do not.
 WEIGHT_LEVELS = 63
@@ -23,7 +22,8 @@ Array = NDArray[Any]
 class Matrix:
     """A linear layer's `weight` [outputs, inputs], for an input in parts of these `widths`.
 
-    With a `limit` it is INT8, and inputs are clipped to plus or minus that.
+    With a `limit` it is INT8. Each row of each part is then clipped to plus or minus that, and
+    scaled by its own largest value.
     """
 
     def __init__(
@@ -46,7 +46,7 @@ def product(matrix: Matrix, out: Array, *parts: Array) -> None:
     out[...] = matrix.bias
     for x, weight in zip(parts, matrix.parts, strict=True):
         if matrix.limit:
-            scale = np.float32(INPUT_LEVELS) / np.float32(matrix.limit)
+            scale = INPUT_LEVELS / np.abs(x).max(-1, keepdims=True).clip(1e-8, matrix.limit)
             x = np.round(x * scale).clip(-INPUT_LEVELS, INPUT_LEVELS) / scale
         out += (x.reshape(-1, len(weight)) @ weight).reshape(out.shape)
 
@@ -76,28 +76,30 @@ def attend(
 
 
 def recur(
-    weights: Array, states: Array, gates: Array, lengths: Array, starts: Array | None = None
+    ahead: Matrix,
+    back: Matrix,
+    states: Array,
+    gates: Array,
+    lengths: Array,
+    starts: Array | None = None,
 ) -> None:
     """The recurrence of a bidirectional LSTM into `states` [B, E, 2H], with zeros in the padding.
 
-    It reads `lengths` positions of `gates` [B, S, 8H], the input's projections, from `starts` or 0.
-    Their last axis is ordered [direction, H / PANEL, gate, PANEL], and `weights` is [direction,
-    H / PANEL, H, gate, PANEL]. The gates are input, forget, candidate and output.
+    It reads `lengths` positions of `gates` [B, S, 8H], from `starts` or 0. Those are the input's
+    projections for each direction in turn, ordered as `lstm` takes them.
     """
-    rows, hidden = len(states), weights.shape[2]
-    inputs = gates.reshape(rows, -1, 2, hidden // PANEL, 4, PANEL)
     states[...] = 0
-    for direction in range(2):
-        state, cell = np.zeros((2, rows, hidden), np.float32)
+    halves = zip((ahead, back), np.split(states, 2, -1), np.split(gates, 2, -1), strict=True)
+    for backwards, (matrix, outputs, inputs) in enumerate(halves):
+        hidden, cell = np.zeros((2, *outputs[:, 0].shape), np.float32)
+        sums = np.empty_like(inputs[:, 0])
         for t in range(lengths.max()):
             live = np.flatnonzero(lengths > t)
-            at = lengths[live] - 1 - t if direction else t
-            sums = inputs[live, at if starts is None else starts[live] + at, direction]
-            sums += np.tensordot(state[live], weights[direction], (1, 1))
-            enter, keep, candidate, show = np.moveaxis(sums, 2, 0).reshape(4, len(live), hidden)
-            cell[live] = _sigmoid(keep) * cell[live] + _sigmoid(enter) * np.tanh(candidate)
-            state[live] = _sigmoid(show) * np.tanh(cell[live])
-            states[live, at, direction * hidden : (direction + 1) * hidden] = state[live]
+            at = lengths[live] - 1 - t if backwards else t
+            product(matrix, sums, hidden)
+            sums[live] += inputs[live, at if starts is None else starts[live] + at]
+            lstm(hidden, cell, sums, cell)
+            outputs[live, at] = hidden[live]
 
 
 def feed(
@@ -153,9 +155,10 @@ _ALL: tuple[Callable[..., None], ...] = (
     *(lstm, gru, maxout, squash, split, join),
 )
 LAYERS = {layer.__name__: layer for layer in _ALL}
+WITH_MATRICES = ("product", "recur")  # a graph gives each matrix as a weight and a bias
 
 
-def bind(name: str, tensors: Sequence[Array], *constant: Array | Matrix) -> Callable[[int], None]:
+def bind(name: str, tensors: Sequence[Array], *constants: Array | Matrix) -> Callable[[int], None]:
     """A function that runs a layer on a number of leading rows."""
     layer = LAYERS[name]
-    return lambda rows: layer(*constant, *[x[:rows] for x in tensors])
+    return lambda rows: layer(*constants, *[x[:rows] for x in tensors])

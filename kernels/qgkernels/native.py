@@ -36,12 +36,14 @@ def bind(
 
 
 def bind_layer(
-    name: str, tensors: Sequence[NDArray[Any]], *constant: Any, level: str = BEST
+    name: str, tensors: Sequence[NDArray[Any]], *constants: Any, level: str = BEST
 ) -> Run:
-    """The twin of `qgkernels.layers.bind`. A product's constant comes from a level's `matrix`."""
+    """The twin of `qgkernels.layers.bind`. Matrices come from the level's `matrix`."""
     if name == "product":
-        return _native.product(tensors, *constant)
-    return LEVELS[level].layer(name, tensors, *constant)
+        return _native.product(tensors, *constants)
+    if name == "recur":
+        return LEVELS[level].recur(tensors, *constants)
+    return LEVELS[level].layer(name, tensors, *constants)
 
 
 def merged(runs: Sequence[Run]) -> list[Run]:

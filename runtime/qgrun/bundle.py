@@ -44,8 +44,8 @@ class Stage(msgspec.Struct, frozen=True, omit_defaults=True):
     run: str
     inputs: list[str]
     outputs: list[str]
-    weight: str | None = None  # of a product: its name in the checkpoint
-    limit: Annotated[float, msgspec.Meta(gt=0)] | None = None  # of an INT8 product's inputs
+    weight: str | None = None  # the checkpoint's name for a layer's first matrix
+    limit: Annotated[float, msgspec.Meta(gt=0)] | None = None  # of an INT8 matrix's inputs
 
     @property
     def is_file(self) -> bool:

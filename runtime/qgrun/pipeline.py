@@ -86,20 +86,16 @@ class Pipeline:
         return results
 
     def decode(self, examples: Sequence[Features], options: Options) -> list[Found]:
-        """Search in batches of like length, longest first so that the threads end together."""
+        """Search in batches of like length."""
         order = sorted(range(len(examples)), key=lambda i: -len(examples[i].words))
-        size = min(self.batch_size, max(-(-len(order) // self.backend.workers), _MIN_SHARE))
+        waiting = iter(order)
+        sizes = self._batch_sizes([len(examples[i].words) for i in order])
 
-        def run(batch: list[int]) -> list[Found]:
+        def run(batch: list[Features]) -> list[Found]:
             with self.backend.workspace() as space:
-                return search(self.bundle, space, [examples[i] for i in batch], options)
+                return search(self.bundle, space, batch, options)
 
-        batches, start = [], 0
-        while start < len(order):
-            longest = len(examples[order[start]].words)
-            fitting = (self.backend.batch_tokens or size * longest) // longest
-            batches.append(order[start : start + max(min(size, fitting), 1)])
-            start += len(batches[-1])
+        batches = [[examples[i] for i in islice(waiting, size)] for size in sizes]
         found = dict(zip(order, chain(*self._spread(run, batches)), strict=True))
         return [found[i] for i in range(len(examples))]
 
@@ -107,6 +103,17 @@ class Pipeline:
         """Free the caches now: they hang in a cycle that would wait for the garbage collector."""
         self.backend.close()
         del self.prepare, self.annotator
+
+    def _batch_sizes(self, lengths: list[int]) -> Iterator[int]:
+        """For lengths that fall. The last batches shrink, so that the threads end together."""
+        workers, start = self.backend.workers, 0
+        least = max(min(self.batch_size // 4, -(-len(lengths) // workers)), _MIN_SHARE)
+        while left := len(lengths) - start:
+            size = min(self.batch_size, left, max(left // (2 * workers - 1), least))
+            if self.backend.batch_tokens:
+                size = min(size, max(self.backend.batch_tokens // lengths[start], 1))
+            yield size
+            start += size
 
     def _spread(self, work: Callable[[Any], T], items: list[Any]) -> list[T]:
         """Threads last for one call, so that an idle pipeline has none to lose in a fork."""

@@ -1,5 +1,7 @@
 """The C++ layers against their references. The parity check ties them to PyTorch."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -49,28 +51,45 @@ def test_attend(level, covered, sizes, normal):
     assert_twins(level, "attend", [(b, k, h), (b, k, s)], inputs, normal(1 + covered, a))
 
 
+def maker(level):
+    """`bind` and `Matrix` in the C++ of `level`, or with None those of the reference."""
+    if level is None:
+        return layers.bind, layers.Matrix
+    return partial(native.bind_layer, level=level), native.LEVELS[level].matrix
+
+
+def recurred(level, weights, inputs, span, limit=None):
+    bind, matrix = maker(level)
+    hidden = weights.shape[-1] - 1
+    matrices = [matrix(x[:, 1:].copy(), x[:, 0].copy(), [hidden], limit) for x in weights]
+    return run(bind, "recur", [(len(inputs[0]), span, 2 * hidden)], inputs, *matrices)[0]
+
+
 def recur_inputs(normal, rows, source, hidden):
-    weights = normal(2, hidden // 8, hidden, 4, 8) / hidden**0.5
+    """Each direction's bias beside its weight, the projections, and the lengths."""
+    weights = normal(2, 4 * hidden, 1 + hidden) / hidden**0.5
     return weights, 3 * normal(rows, source, 8 * hidden) ** 3, lengths_of(rows, source)
 
 
 @each_level
-@pytest.mark.parametrize("sizes", [(1, 1, 8), (5, 19, 48), (7, 40, 128)])
+@pytest.mark.parametrize("sizes", [(1, 1, 1), (5, 19, 43), (7, 40, 128)])
 def test_recur(level, sizes, normal):
-    rows, source, hidden = sizes
     weights, gates, lengths = recur_inputs(normal, *sizes)
-    assert_twins(level, "recur", [(rows, source, 2 * hidden)], [gates, lengths], weights)
     spans = (lengths + 1) // 2
-    shape = rows, spans.max(), 2 * hidden
-    assert_twins(level, "recur", [shape], [gates, spans, source - spans], weights)
+    for inputs in ([gates, lengths], [gates, spans, sizes[1] - spans]):
+        found, wanted = (recurred(x, weights, inputs, inputs[1].max()) for x in (level, None))
+        np.testing.assert_allclose(found, wanted, atol=2e-5, equal_nan=False)
+    reduced = recurred(level, weights, inputs, spans.max(), limit=1)
+    assert np.abs(reduced - wanted).mean() < 0.002
 
 
-def test_recur_gives_the_same_bits_alone_and_in_a_batch(normal):
-    weights, gates, lengths = recur_inputs(normal, 5, 19, 48)
-    (together,) = run(native.bind_layer, "recur", [(5, 19, 96)], [gates, lengths], weights)
-    for i in range(5):
-        inputs = gates[i : i + 1], lengths[i : i + 1]
-        (alone,) = run(native.bind_layer, "recur", [(1, 19, 96)], inputs, weights)
+@each_level
+@pytest.mark.parametrize("limit", [None, 1])
+def test_recur_gives_the_same_bits_alone_and_in_a_batch(level, limit, normal):
+    weights, gates, lengths = recur_inputs(normal, 9, 19, 43)
+    together = recurred(level, weights, [gates, lengths], 19, limit)
+    for i in range(9):
+        alone = recurred(level, weights, [gates[i : i + 1], lengths[i : i + 1]], 19, limit)
         assert np.array_equal(together[i], alone[0])
 
 
@@ -92,11 +111,8 @@ def test_the_decoder_s_small_layers(level, sizes, normal):
 
 
 def multiplied(level, weight, bias, parts, limit):
-    """By the C++ of `level`, or with None by the reference."""
     widths, shapes = [x.shape[-1] for x in parts], [(*parts[0].shape[:2], len(weight))]
-    bind, matrix = (
-        (native.bind_layer, native.LEVELS[level].matrix) if level else (layers.bind, layers.Matrix)
-    )
+    bind, matrix = maker(level)
     return run(bind, "product", shapes, parts, matrix(weight, bias, widths, limit))[0]
 
 
@@ -137,8 +153,9 @@ def test_merging_keeps_the_order_round_work_that_is_not_native(normal):
 
 
 def test_wrong_arrays_are_refused(normal):
-    weights, gates, lengths = recur_inputs(normal, 2, 3, 8)
-    states = normal(2, 3, 16)
+    _, gates, lengths = recur_inputs(normal, 2, 3, 8)
+    states, (bind, matrix) = normal(2, 3, 16), maker(native.BEST)
+    weights = matrix(normal(32, 8), normal(32), [8])
     for tensors, message in [
         ([normal(2, 3, 8), gates, lengths], "states has the wrong shape"),
         ([states.astype(np.float64), gates, lengths], "states has the wrong type"),
@@ -147,10 +164,12 @@ def test_wrong_arrays_are_refused(normal):
         ([states, gates, lengths, lengths, lengths], "too many arrays"),
     ]:
         with pytest.raises(ValueError, match=message):
-            native.bind_layer("recur", tensors, weights)
+            bind("recur", tensors, weights, weights)
     with pytest.raises(TypeError):
-        native.bind_layer("recur", [normal(2, 3, 32)[..., ::2], gates, lengths], weights)
+        bind("recur", [normal(2, 3, 32)[..., ::2], gates, lengths], weights, weights)
     with pytest.raises(ValueError, match="cannot run 3 rows of 2"):
-        native.bind_layer("recur", [states, gates, lengths], weights)(3)
+        bind("recur", [states, gates, lengths], weights, weights)(3)
     with pytest.raises(ValueError, match="weight has the wrong shape"):
-        native.LEVELS[native.BEST].matrix(normal(4, 8), normal(4), [3, 4])
+        matrix(normal(4, 8), normal(4), [3, 4])
+    with pytest.raises(ValueError, match="recurrent matrix has the wrong shape"):
+        bind("recur", [states, gates, lengths], weights, matrix(normal(16, 8), normal(16), [8]))

@@ -6,6 +6,8 @@
 #include <map>
 #include <stdexcept>
 
+#include "recurrence.h"
+
 namespace {
 
 using Run = std::function<void(int)>;
@@ -76,24 +78,6 @@ Run attend(const Layers* layers, Arguments& given) {
   return [=](int rows) { layers->attend(a, rows); };
 }
 
-Run recur(const Layers* layers, Arguments& given) {
-  Recurrence a{};
-  int panels = kAny, &h = a.hidden = kAny;
-  a.weights = given.constant("weights", 2, panels, h, 4, +kPanel);
-  if (panels * kPanel != h) throw std::invalid_argument("weights has the wrong shape");
-  a.states = given.next("states", a.span = kAny, 2 * h);
-  a.gates = given.next("gates", a.source = kAny, 8 * h);
-  a.lengths = given.next<int>("lengths");
-  if (given.left()) a.starts = given.next<int>("starts");
-  return [=](int rows) {
-    std::vector<float> cells((rows + 1L) * a.hidden);
-    std::vector<RecurrentRow> live(rows);
-    Recurrence whole = a;
-    whole.cells = cells.data(), whole.live = live.data();
-    for (int direction : {0, 1}) layers->recur(whole, rows, direction);
-  };
-}
-
 Run feed(const Layers* layers, Arguments& given) {
   Feed a{};
   a.table = given.constant("table", a.words = kAny, a.size = kAny);
@@ -111,8 +95,9 @@ Run lstm(const Layers* layers, Arguments& given) {
   int k = kAny, h = kAny;
   float *next_hidden = given.next("next_hidden", k, h), *next_cell = given.next("next_cell", k, h);
   const float *gates = given.next("gates", k, 4 * h), *cell = given.next("cell", k, h);
-  return for_hypotheses(
-      k, [=](long i) { layers->lstm(next_hidden + i * h, next_cell + i * h, gates + 4 * i * h, cell + i * h, h); });
+  return for_hypotheses(k, [=](long i) {
+    layers->lstm(next_hidden + i * h, next_cell + i * h, gates + 4 * i * h, nullptr, cell + i * h, h);
+  });
 }
 
 Run gru(const Layers* layers, Arguments& given) {
@@ -182,18 +167,35 @@ Run join(const Layers*, Arguments& given) {
 Call bind_layer(const Level& level, const std::string& name, std::vector<Tensor> tensors,
                 std::optional<Tensor> constant) {
   static const std::map<std::string, Run (*)(const Layers*, Arguments&)> binders = {
-      {"attend", attend}, {"recur", recur},   {"feed", feed},   {"lstm", lstm}, {"gru", gru},
+      {"attend", attend}, {"feed", feed},     {"lstm", lstm},   {"gru", gru},
       {"maxout", maxout}, {"squash", squash}, {"split", split}, {"join", join},
   };
   Arguments given{std::move(tensors), std::move(constant)};
   return given.call(binders.at(name)(level.layers, given));
 }
 
-Call bind_product(std::vector<Tensor> tensors, std::shared_ptr<const Matrix> matrix) {
+Call bind_product(std::vector<Tensor> tensors, SharedMatrix matrix) {
   Arguments given{std::move(tensors), {}};
   int k = kAny;
   float* out = given.next("out", k, matrix->columns());
   std::vector<const float*> inputs;
   for (int p = 0; p < matrix->parts(); ++p) inputs.push_back(given.next("part", k, matrix->width(p)));
   return given.call([=](int rows) { matrix->multiply(out, inputs, rows * k); });
+}
+
+Call bind_recur(const Level& level, std::vector<Tensor> tensors, SharedMatrix ahead, SharedMatrix back) {
+  Arguments given{std::move(tensors), {}};
+  Recurrence a{};
+  const int h = a.hidden = ahead->width(0);
+  for (const SharedMatrix& matrix : {ahead, back})
+    if (matrix->parts() != 1 || matrix->width(0) != h || matrix->columns() != 4 * h)
+      throw std::invalid_argument("a recurrent matrix has the wrong shape");
+  a.states = given.next("states", a.span = kAny, 2 * h);
+  a.gates = given.next("gates", a.source = kAny, 8 * h);
+  a.lengths = given.next<int>("lengths");
+  if (given.left()) a.starts = given.next<int>("starts");
+  return given.call([=, layers = level.layers](int rows) {
+    recur(a, *layers, *ahead, 0, rows);
+    recur(a, *layers, *back, 1, rows);
+  });
 }

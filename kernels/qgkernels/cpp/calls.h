@@ -14,6 +14,7 @@
 #include "matrix.h"
 
 using Tensor = nanobind::ndarray<nanobind::c_contig, nanobind::device::cpu>;
+using SharedMatrix = std::shared_ptr<const Matrix>;
 
 struct Call {
   std::function<void(int rows)> run;  // on that many leading rows
@@ -24,4 +25,5 @@ struct Call {
 // The arguments are those of the layer of that name in layers.py.
 Call bind_layer(const Level& level, const std::string& name, std::vector<Tensor> tensors,
                 std::optional<Tensor> constant);
-Call bind_product(std::vector<Tensor> tensors, std::shared_ptr<const Matrix> matrix);
+Call bind_product(std::vector<Tensor> tensors, SharedMatrix matrix);
+Call bind_recur(const Level& level, std::vector<Tensor> tensors, SharedMatrix ahead, SharedMatrix back);

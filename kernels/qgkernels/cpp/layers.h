@@ -7,22 +7,6 @@ struct Attention {
   int queries, source, size, hidden;
 };
 
-constexpr int kPanel = 8;
-
-struct RecurrentRow {
-  const float *gates, *before;
-  float *cell, *state;
-};
-
-struct Recurrence {
-  const float *gates, *weights;
-  const int *lengths, *starts;
-  float* states;
-  float* cells;        // scratch for rows + 1
-  RecurrentRow* live;  // scratch for rows
-  int source, span, hidden;
-};
-
 struct Feed {
   const float *table, *reads;
   const int *tokens, *ids;
@@ -32,9 +16,9 @@ struct Feed {
 
 struct Layers {
   void (*attend)(const Attention&, int rows);
-  void (*recur)(const Recurrence&, int rows, int direction);
   void (*feed)(const Feed&, int rows);
-  void (*lstm)(float* next_hidden, float* next_cell, const float* gates, const float* cell, int size);
+  // `more`, if given, adds to `gates`.
+  void (*lstm)(float* next_hidden, float* next_cell, const float* gates, const float* more, const float* cell, int size);
   void (*gru)(float* next_hidden, const float* fresh, const float* old, const float* hidden, int size);
 };
 
@@ -47,7 +31,7 @@ struct Product {
   const void* const* inputs;  // floats, or in INT8 what `quantise` wrote
   const int *first, *next;
   const void* panels;   // floats [panel, depth, width]; or bytes [panel, depth / kGroup, width, kGroup]
-  const float* scales;  // of each output, in INT8
+  const float *input_scales, *scales;  // of each input and each column, in INT8
   const int* offsets;   // take kInputZero back out
   const float* bias;    // stands in for the output so far, in the first part
   float* out;
@@ -55,10 +39,10 @@ struct Product {
 };
 
 struct Products {
-  int width;  // of a panel
+  int width;  // of a panel; a matrix holds an even number of them
   void (*floats)(const Product&);
   void (*integers)(const Product&);
-  void (*quantise)(unsigned char* to, const float* from, int count, float scale);
+  float (*quantise)(unsigned char* to, const float* from, int count, float limit);  // gives the scale
 };
 
 #define QG_DECLARE(level)         \

@@ -51,18 +51,18 @@ struct DistinctRows {
 
 Matrix::Matrix(const Products& products, const float* weight, const float* bias, int columns,
                const std::vector<int>& widths, float limit)
-    : products_(&products), bias_(bias, bias + columns), input_scale_(limit > 0 ? kInputLevels / limit : 0) {
+    : products_(&products), bias_(bias, bias + columns), limit_(limit) {
   const long stride = std::accumulate(widths.begin(), widths.end(), 0L);
   for (int width : widths) {
-    parts_.push_back(input_scale_ ? pack_integers(weight, stride, width) : pack_floats(weight, stride, width));
+    parts_.push_back(limit_ ? pack_integers(weight, stride, width) : pack_floats(weight, stride, width));
     weight += width;
   }
 }
 
 Matrix::Part Matrix::pack_floats(const float* weight, long stride, int width) const {
-  const long panel = products_->width, bytes = sizeof(float) * round_up(columns(), panel) * width;
-  Part part{width, width, std::vector<Line>(bytes / sizeof(Line) + 1), {}, {}};
-  float* packed = reinterpret_cast<float*>(part.panels.data());
+  const long panel = products_->width, bytes = sizeof(float) * round_up(columns(), 2 * panel) * width;
+  Part part{width, width, Lines(bytes), {}, {}};
+  float* packed = part.panels.as<float>();
   for (long n = 0; n < columns(); ++n) {
     float* column = packed + (n - n % panel) * width + n % panel;
     for (long k = 0; k < width; ++k) column[k * panel] = weight[n * stride + k];
@@ -71,11 +71,10 @@ Matrix::Part Matrix::pack_floats(const float* weight, long stride, int width) co
 }
 
 Matrix::Part Matrix::pack_integers(const float* weight, long stride, int width) const {
-  const long panel = products_->width, padded = round_up(columns(), panel);
+  const long panel = products_->width, padded = round_up(columns(), 2 * panel);
   const int depth = round_up(width, kGroup);
-  Part part{width, depth, std::vector<Line>(padded * depth / sizeof(Line) + 1), std::vector<float>(padded),
-            std::vector<int>(padded)};
-  auto* packed = reinterpret_cast<signed char*>(part.panels.data());
+  Part part{width, depth, Lines(padded * depth), std::vector<float>(padded), std::vector<int>(padded)};
+  auto* packed = part.panels.as<signed char>();
   for (long n = 0; n < columns(); ++n, weight += stride) {
     float top = 1e-8f;
     for (int k = 0; k < width; ++k) top = std::max(top, std::abs(weight[k]));
@@ -86,27 +85,28 @@ Matrix::Part Matrix::pack_integers(const float* weight, long stride, int width) 
       column[(k - k % kGroup) * panel + k % kGroup] = level;
       part.offsets[n] -= kInputZero * level;
     }
-    part.scales[n] = scale / input_scale_;
+    part.scales[n] = scale;
   }
   return part;
 }
 
 void Matrix::multiply(float* out, const std::vector<const float*>& inputs, int rows) const {
   std::vector<unsigned char> quantised;
+  std::vector<float> scales;
   for (int p = 0; p < parts(); ++p) {
     const Part& part = parts_[p];
     DistinctRows distinct(inputs[p], rows, part.width);
     const int count = distinct.inputs.size();
-    if (input_scale_) {
-      quantised.resize(long(count) * part.depth);
+    if (limit_) {
+      quantised.resize(long(count) * part.depth), scales.resize(count);
       for (long i = 0; i < count; ++i) {
         unsigned char* to = &quantised[i * part.depth];
-        products_->quantise(to, static_cast<const float*>(distinct.inputs[i]), part.width, input_scale_);
+        scales[i] = products_->quantise(to, static_cast<const float*>(distinct.inputs[i]), part.width, limit_);
         distinct.inputs[i] = to;
       }
     }
-    const auto run = input_scale_ ? products_->integers : products_->floats;
-    run({distinct.inputs.data(), distinct.first.data(), distinct.next.data(), part.panels.data(), part.scales.data(),
-         part.offsets.data(), p ? nullptr : bias_.data(), out, count, part.depth, columns()});
+    const auto run = limit_ ? products_->integers : products_->floats;
+    run({distinct.inputs.data(), distinct.first.data(), distinct.next.data(), part.panels.data(), scales.data(),
+         part.scales.data(), part.offsets.data(), p ? nullptr : bias_.data(), out, count, part.depth, columns()});
   }
 }

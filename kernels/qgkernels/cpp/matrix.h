@@ -5,6 +5,21 @@
 
 #include "layers.h"
 
+// Zeroed bytes that start on a cache line.
+class Lines {
+ public:
+  explicit Lines(long bytes) : lines_(bytes / sizeof(Line) + 1) {}
+  template <class T>
+  T* as() { return reinterpret_cast<T*>(lines_.data()); }
+  const void* data() const { return lines_.data(); }
+
+ private:
+  struct alignas(64) Line {
+    char bytes[64];
+  };
+  std::vector<Line> lines_;
+};
+
 class Matrix {
  public:
   // `weight` is [columns, the sum of `widths`]. A `limit` above 0 makes it INT8.
@@ -18,12 +33,9 @@ class Matrix {
   void multiply(float* out, const std::vector<const float*>& inputs, int rows) const;
 
  private:
-  struct alignas(64) Line {
-    char bytes[64];
-  };
   struct Part {
     int width, depth;  // `depth` is the width with its padding
-    std::vector<Line> panels;
+    Lines panels;
     std::vector<float> scales;
     std::vector<int> offsets;
   };
@@ -33,6 +45,6 @@ class Matrix {
 
   const Products* products_;
   std::vector<float> bias_;
-  float input_scale_;  // 0 in FP32
+  float limit_;  // 0 in FP32
   std::vector<Part> parts_;
 };

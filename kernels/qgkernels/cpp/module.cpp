@@ -92,6 +92,7 @@ NB_MODULE(_native, module) {
       .def("search", bind_search, nb::arg("packed"), exact("arrays"), nb::arg("operations"), nb::arg("threads"),
            nb::arg("rows_per_thread"))
       .def("layer", bind_layer, nb::arg("name"), exact("tensors"), exact("constant") = nb::none())
+      .def("recur", bind_recur, exact("tensors"), nb::arg("ahead"), nb::arg("back"))
       .def("matrix", pack, nb::arg("weight"), nb::arg("bias"), nb::arg("widths"), nb::arg("limit") = nb::none());
   module.def("product", bind_product, exact("tensors"), nb::arg("matrix"));
   module.def("chain", chain);

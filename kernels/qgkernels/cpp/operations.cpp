@@ -50,17 +50,17 @@ void copy_distribution(const Beams& a, int b) {
   }
 }
 
-void vocabulary_stats(const Beams& a, int b) {
+__attribute__((flatten)) void vocabulary_stats(const Beams& a, int b) {
   for (long row = b * a.width; row < (b + 1) * a.width; ++row) {
     const float* logits = a.logits + row * a.vocabulary;
     const float top = largest(logits, a.vocabulary);
     Floats total{}, weighted{};
-    for (int i = 0; i < a.vocabulary; i += kLanes) {
-      const Floats shifted = larger(splat(-80), load(logits + i, a.vocabulary - i, -kInfinity) - top);
+    for_vectors(a.vocabulary, [&](int i, int left) {
+      const Floats shifted = larger(splat(-80), load(logits + i, left, -kInfinity) - top);
       const Floats weight = exponential(shifted);
       total += weight;
       weighted += weight * shifted;
-    }
+    });
     const float log_total = __builtin_logf(sum(total));
     a.normaliser[row] = top + log_total;
     a.vocabulary_entropy[row] = (log_total - sum(weighted) / sum(total)) / __builtin_logf(a.vocabulary);

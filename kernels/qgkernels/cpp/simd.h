@@ -2,7 +2,7 @@
 // Everything is static: the linker must never swap one set's copy of a function for another's.
 #pragma once
 
-#if defined(__AVX512F__) && !defined(QG_NARROW)
+#if defined(__AVX512F__)
 constexpr int kLanes = 16;
 #elif defined(__AVX2__)
 constexpr int kLanes = 8;
@@ -72,12 +72,16 @@ static inline float sum(Floats x) {
   return (quarters[0][0] + quarters[0][2]) + (quarters[0][1] + quarters[0][3]);
 }
 
-static inline float largest(const float* values, int count) {
-  Floats lanes = splat(-kInfinity);
-  for (int i = 0; i < count; i += kLanes) lanes = larger(lanes, load(values + i, count - i, -kInfinity));
+static inline float largest(Floats lanes) {
   float best = lanes[0];
   for (int i = 1; i < kLanes; ++i) best = lanes[i] > best ? lanes[i] : best;
   return best;
+}
+
+static inline float largest(const float* values, int count) {
+  Floats lanes = splat(-kInfinity);
+  for_vectors(count, [&](int i, int left) { lanes = larger(lanes, load(values + i, left, -kInfinity)); });
+  return largest(lanes);
 }
 
 static inline bool any(Ints mask) {

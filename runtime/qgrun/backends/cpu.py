@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from qgkernels.beams import Beams
+from qgkernels.layers import WITH_MATRICES
 from qgrun.backends.base import Backend, Workspace
 from qgrun.backends.kernels import Kernels, Run, best_kernels
 from qgrun.backends.onnxruntime import bind, open_session
@@ -19,6 +20,7 @@ from qgrun.bundle import Bundle, Graph, Role, Stage, Target
 
 Host = NDArray[Any]
 
+_PROVIDERS = ("CPUExecutionProvider",)
 _CACHE_LINE = 64
 
 
@@ -28,7 +30,7 @@ class Loaded:
 
     stage: Stage
     tensors: list[str]  # its outputs, then the inputs that vary
-    held: tuple[Any, ...]  # a file's session, or a layer's constant if it has one
+    held: tuple[Any, ...]  # a file's session, or a layer's constants
 
 
 class CpuBackend(Backend):
@@ -64,29 +66,33 @@ class CpuBackend(Backend):
         self.stages = {}
         self._idle.clear()
 
-    def matrix(self, role: Role, stage: Stage, weight: Host, bias: Host, widths: list[int]) -> Any:
-        return self.kernels.matrix(weight, bias, widths, stage.limit)
-
     def _load(self, bundle: Bundle, target: Target, role: Role) -> Iterator[Loaded]:
         graph = self.graphs[role]
-        specs = graph.tensors | graph.passed
-        constants: dict[str, Host] = {}
-        for stage in graph.stages:
+        specs, constants = graph.tensors | graph.passed, constants_of(bundle, graph)
+        for stage in (stage for stage in graph.stages if stage.inputs):
             varying = [name for name in stage.inputs if name not in constants]
             held = [constants[name] for name in stage.inputs if name in constants]
             if stage.is_file:
                 file, literal = bundle.folder / stage.run, target == "portable"
-                held = [open_session(bundle, file, ["CPUExecutionProvider"], literal=literal)]
-            elif stage.run == "product":
-                widths = [int(specs[name].shape[-1]) for name in varying]
-                held = [self.matrix(role, stage, held[0], held[1], widths)]
+                held = [open_session(bundle, file, _PROVIDERS, literal=literal)]
+            elif stage.run in WITH_MATRICES:
+                parts = [specs[name].shape[-1] for name in varying if stage.run == "product"]
+                held = [
+                    self.kernels.matrix(weight, bias, parts or weight.shape[1:], stage.limit)
+                    for weight, bias in zip(held[::2], held[1::2], strict=True)
+                ]
             else:
                 held = list(map(_aligned_copy, held))
-            if stage.inputs:
-                yield Loaded(stage, [*stage.outputs, *varying], tuple(held))
-            else:
-                session: Any = held[0]
-                constants = dict(zip(stage.outputs, session.run(stage.outputs, {}), strict=True))
+            yield Loaded(stage, [*stage.outputs, *varying], tuple(held))
+
+
+def constants_of(bundle: Bundle, graph: Graph) -> dict[str, Host]:
+    """The outputs of the stages that have no inputs."""
+    constants: dict[str, Host] = {}
+    for stage in (stage for stage in graph.stages if not stage.inputs):
+        session = open_session(bundle, bundle.folder / stage.run, _PROVIDERS)
+        constants.update(zip(stage.outputs, session.run(stage.outputs, {}), strict=True))
+    return constants
 
 
 def _slots(graph: Graph) -> dict[str, str]:
