@@ -8,7 +8,8 @@ from qgrun.options import Options
 from qgrun.prepare import Job, Prepared
 from qgrun.results import Alternative, Failure, PathPart, Result
 from qgrun.search import Found
-from qgrun.text.readable import readable, spell
+from qgrun.text.readable import readable
+from qgrun.text.spelling import spell
 from qgrun.text.vocabulary import Vocabulary
 
 _DIGITS = 4

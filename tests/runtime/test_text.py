@@ -10,8 +10,9 @@ from qgrun.text.annotator import consistent
 from qgrun.text.answer import locate
 from qgrun.text.passage import PassageCache
 from qgrun.text.paths import MAX_PATH, involvement, reference_path, window_graph
-from qgrun.text.readable import readable, spell
+from qgrun.text.readable import readable
 from qgrun.text.segments import MAX_SEGMENT, segment_bounds
+from qgrun.text.spelling import spell
 from qgrun.text.tokens import tokenize
 
 LOAN = "Ada Reyes founded Norlight in Bergen with a loan from Kestrel Bank."

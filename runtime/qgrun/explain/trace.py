@@ -14,7 +14,7 @@ from qgrun.pipeline import Pipeline
 from qgrun.prepare import Job
 from qgrun.results import Result
 from qgrun.search import search
-from qgrun.text.readable import spell
+from qgrun.text.spelling import spell
 
 _WATCHED = ("past", "copy", "gate", "copy_entropy", "vocabulary_entropy")
 
