@@ -34,6 +34,7 @@ class Merger:
     def close(self) -> None:
         """Finish what was submitted."""
         self._pool.shutdown()
+        del self._process  # a cycle through our owner would keep the model until a collection
 
     def _serve(self) -> None:
         requests = self._take()

@@ -152,7 +152,9 @@ def test_close_waits_for_work_and_then_frees_everything(held, rows):
     go, sizes = held
     generator = Generator.load(TINY / "ean", backend="cpu")
     pipeline = generator._open.pipeline
-    parts = [weakref.ref(x) for x in (pipeline.prepare, *pipeline.backend.stages["encoder"])]
+    parts = [pipeline.bundle, pipeline.prepare, *pipeline.backend.stages["encoder"]]
+    parts = list(map(weakref.ref, parts))
+    del pipeline
     gc.disable()
     try:
         with ThreadPoolExecutor(2) as pool:

@@ -66,7 +66,7 @@ def plain_quotes(text: str) -> str:
     return text.translate(_PLAIN)
 
 
-@lru_cache(maxsize=65536)
+@lru_cache(maxsize=32768)
 def normal_form(spelling: str) -> str:
     """One form for all the spellings that differ in case, quote style or composition."""
     return unicodedata.normalize("NFKC", plain_quotes(spelling)).lower()
