@@ -3,6 +3,7 @@
 The clients are bare sockets, since they share the machine with the server.
 """
 
+import argparse
 import asyncio
 import json
 import re
@@ -10,12 +11,14 @@ import subprocess
 import time
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from benchmarks import common
 from benchmarks.common import Row
 from qgrun import Generator
+from qgrun.pipeline import CHUNK_RECORDS
 
 _REQUEST = b"POST /v1/generate HTTP/1.1\r\nHost: bench\r\nContent-Length: %d\r\n\r\n%b"
 
@@ -58,14 +61,23 @@ async def stop_under_load(clients: Clients, rows: list[Row], server: subprocess.
     await clients.send(rows)
 
 
+def take_turns(given: argparse.Namespace, clients: Clients, rows: list[Row]) -> tuple[float, float]:
+    """The rates of batch decoding and of the server, which each get every chunk in turn."""
+    batch = served = 0.0
+    with Generator.load(given.model, backend=given.backend, threads=given.threads) as generator:
+        for start in range(0, len(rows), CHUNK_RECORDS):
+            chunk = rows[start : start + CHUNK_RECORDS]
+            batch += common.seconds(partial(generator.generate, chunk))
+            served += common.seconds(partial(asyncio.run, clients.send(chunk)))
+    return len(rows) / batch, len(rows) / served
+
+
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--rows", type=int, default=4000)
+    parser.add_argument("--rows", type=int, default=8000)
     parser.add_argument("--clients", type=int, default=32)
     given = parser.parse_args()
     rows = common.shuffled_rows(given.data, given.rows)
-    with Generator.load(given.model, backend=given.backend, threads=given.threads) as generator:
-        batch = len(rows) / common.seconds(lambda: generator.generate(rows))
 
     flags = (
         "--model",
@@ -84,7 +96,7 @@ def main() -> None:
         try:
             port = int(server.stderr.readline().rpartition(":")[2])
             steady, stopping = Clients(port, given.clients), Clients(port, given.clients)
-            rate = len(rows) / common.seconds(lambda: asyncio.run(steady.send(rows)))
+            batch, rate = take_turns(given, steady, rows)
             asyncio.run(stop_under_load(stopping, rows, server))
             accepted = int(
                 re.findall(r"accepted (\d+) requests", server.communicate(timeout=60)[1])[0]

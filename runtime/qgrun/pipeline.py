@@ -1,5 +1,6 @@
 """A bundle on a backend: records in, results out."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
@@ -49,6 +50,7 @@ class Pipeline:
         self.bundle = bundle
         self.backend = backend
         self.batch_size = min(batch_size or backend.batch_size, bundle.manifest.limits.batch)
+        self._callers: set[int] = set()
         self.annotator = Annotator(
             bundle.annotator,
             lambda x: backend.evaluate("annotator", x)["labels"],
@@ -70,6 +72,14 @@ class Pipeline:
 
     def __call__(self, chunk: Sequence[Numbered], options: Options) -> list[list[Result]]:
         """Each record's results."""
+        caller = threading.get_ident()
+        self._callers.add(caller)
+        try:
+            return self._results(chunk, options)
+        finally:
+            self._callers.remove(caller)
+
+    def _results(self, chunk: Sequence[Numbered], options: Options) -> list[list[Result]]:
         items = self.prepare([raw for _, raw in chunk], options)
         jobs = [job for item in items if isinstance(item, Prepared) for job in item.jobs]
         found = iter(self.decode([job.features for job in jobs], options))
@@ -104,9 +114,13 @@ class Pipeline:
         self.backend.close()
         del self.prepare, self.annotator
 
+    def _workers(self) -> int:
+        """Calls that run at once share the threads."""
+        return max(self.backend.workers // max(len(self._callers), 1), 1)
+
     def _batch_sizes(self, lengths: list[int]) -> Iterator[int]:
         """For lengths that fall. The last batches shrink, so that the threads end together."""
-        workers, start = self.backend.workers, 0
+        workers, start = self._workers(), 0
         least = max(min(self.batch_size // 4, -(-len(lengths) // workers)), _MIN_SHARE)
         while left := len(lengths) - start:
             size = min(self.batch_size, left, max(left // (2 * workers - 1), least))
@@ -117,7 +131,7 @@ class Pipeline:
 
     def _spread(self, work: Callable[[Any], T], items: list[Any]) -> list[T]:
         """Threads last for one call, so that an idle pipeline has none to lose in a fork."""
-        workers = min(self.backend.workers, len(items))
+        workers = min(self._workers(), len(items))
         if workers < 2:
             return list(map(work, items))
         with ThreadPoolExecutor(workers, "qgrun") as pool:

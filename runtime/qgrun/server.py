@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import sys
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -24,6 +25,8 @@ from qgrun.schemas import generate_schema
 
 _BODY_SECONDS = 30
 _STOP_SECONDS = 120
+# A search needs the GIL between steps, and Python's default of 5 ms is longer than a step.
+_SWITCH_SECONDS = 0.0005
 
 
 class GenerateRequest(msgspec.Struct, forbid_unknown_fields=True):
@@ -154,6 +157,7 @@ def run(app: FastAPI, host: str, port: int) -> None:
         )
     except OSError as error:
         raise QgError(f"cannot listen on {host}:{port}: {error.strerror}") from error
+    sys.setswitchinterval(_SWITCH_SECONDS)
     with listener:
         say(f"listening on http://{host}:{listener.getsockname()[1]}")
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_STOP_SECONDS)

@@ -159,10 +159,12 @@ class HostWorkspace(Workspace[Host]):
         self._backend.kernels.bind(beams, operations)(beams.rows)
 
     def move_rows(self, arrays: Sequence[Host], sources: Host, targets: Host) -> None:
+        """NumPy would give up the GIL for each copy, and then wait behind a busy Python thread."""
         moves = list(zip(sources.tolist(), targets.tolist(), strict=True))
         for array in arrays:
+            view, size = array.data.cast("B"), array.nbytes // len(array)
             for source, target in moves:
-                array[target] = array[source]
+                view[target * size :][:size] = view[source * size :][:size]
 
     def bind_stage(self, loaded: Loaded, tensors: list[Host]) -> Run:
         if not loaded.stage.is_file:

@@ -69,7 +69,7 @@ class TokenCoder:
     def __init__(self, words: Sequence[str]) -> None:
         word_ids = {word: i for i, word in enumerate(words)}
 
-        @lru_cache(maxsize=65536)
+        @lru_cache(maxsize=32768)
         def code(spelling: str) -> tuple[int, ...]:
             word = normal_form(spelling)
             pieces = (word[:2], word[-3:], _shape(spelling))
@@ -123,7 +123,7 @@ class Annotator:
         longest = 0
         for i in sorted(range(len(segments)), key=lambda i: -len(segments[i])):
             fits = batches and (len(batches[-1]) + 1) * longest <= self._batch_tokens
-            if fits and len(batches[-1]) < BATCH_SEGMENTS and len(segments[i]) + 4 >= 0.7 * longest:
+            if fits and len(batches[-1]) < BATCH_SEGMENTS:
                 batches[-1].append(i)
             else:
                 batches.append([i])
