@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 import torch
@@ -128,9 +129,23 @@ def test_word_vectors(fit, tmp_path):
         for w in ("nectar", "hive")
     ]
     path.write_text("\n".join(lines))
-    assert fit("run", "--vectors", path, "--epochs", 0.1).status == 0
+    done = fit("run", "--vectors", path, "--epochs", 0.1)
+    assert done.status == 0 and 0 < float(re.findall(r"vector for ([\d.]+)%", done.err)[0]) < 2
     rare = Checkpoint.load(tmp_path / "run").network.words.rare
     assert len(rare) == 2 and torch.allclose(rare[0], -rare[1], atol=1e-3)
+
+
+def test_a_teacher_s_commonest_words_are_kept_wherever_their_rows_lie(cli, tmp_path):
+    import spacy
+
+    teacher = spacy.blank("en")
+    teacher.vocab.vectors = spacy.vectors.Vectors(strings=teacher.vocab.strings, shape=(4, 2))
+    for word, row in [("the", 3), ("The", 1), ("of", 2), ("zebra", 0)]:
+        teacher.vocab.vectors.add(teacher.vocab.strings.add(word), row=row, vector=[row, 0])
+    teacher.to_disk(tmp_path / "teacher")
+    out = tmp_path / "vectors.txt"
+    cli("qgtrain", "vectors", "--teacher", tmp_path / "teacher", "--words", 2, "--out", out)
+    assert out.read_text() == "the 3 0\nof 2 0\n"
 
 
 def test_the_annotator_learns_from_a_teacher(cli, tmp_path, rows):

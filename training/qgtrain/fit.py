@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 import msgspec
 import torch
@@ -89,8 +90,12 @@ def _fresh(
     annotator: TrainedAnnotator,
     vectors: Path | None,
 ) -> Checkpoint:
-    vocabulary = choose_vocabulary(config, train, vector_words(vectors) if vectors else ())
+    with_vectors = vector_words(vectors) if vectors else []
+    vocabulary = choose_vocabulary(config, train, with_vectors)
     network = Network(config, vocabulary)
     if vectors:
+        known = set(with_vectors)
+        share = fmean(word in known for window, _ in train for word in window.tokens.words)
+        console.log(f"{vectors.name} has a vector for {share:.1%} of the training tokens")
         network.words.load(read_vectors(vectors, vocabulary.words, config.word))
     return Checkpoint(network, vocabulary, annotator, {})

@@ -72,7 +72,7 @@ def vector_lines(teacher_name: str, limit: int) -> Iterable[str]:
     """The teacher's `limit` most frequent words in GloVe's text format, by their normal forms."""
     vocab = load_teacher(teacher_name).vocab
     seen: set[str] = set()
-    for key, row in sorted(vocab.vectors.key2row.items(), key=lambda item: item[1]):
+    for key, row in vocab.vectors.key2row.items():  # keys run by frequency, and rows do not
         spelling = vocab.strings[key]
         word = normal_form(spelling)
         if word not in seen and word.split() == [word]:
