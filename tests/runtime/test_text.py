@@ -1,3 +1,4 @@
+import unicodedata
 from itertools import pairwise
 
 import pytest
@@ -33,6 +34,15 @@ def texts(path):
 )
 def test_tokens(text, tokens):
     assert tokenize(text).spellings == tokens.split()
+
+
+def test_decomposed_accents_give_the_same_inputs(pipeline, job_for):
+    text = "Émile Lézard opened the café in Málaga with José. Zoë née Müller bought it in 1904."
+    first, second = (unicodedata.normalize(form, text) for form in ("NFC", "NFD"))
+    tokens = tokenize(first), tokenize(second)
+    assert (pipeline.annotator._coder(tokens[0]) == pipeline.annotator._coder(tokens[1])).all()
+    assert segment_bounds(first, tokens[0]) == segment_bounds(second, tokens[1])
+    assert (job_for(first, "1904").features.tags == job_for(second, "1904").features.tags).all()
 
 
 @given(st.text() | st.text("aZ .,'’\n1-\u0301", max_size=400))

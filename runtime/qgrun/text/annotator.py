@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from qgrun.text.tokens import Tokens, normal_form
+from qgrun.text.tokens import Tokens, composed, normal_form
 
 GRAPH_FILE = "annotator.onnx"
 SPEC_FILE = "annotator.json"
@@ -87,7 +87,8 @@ class TokenCoder:
 
 def _shape(spelling: str) -> str:
     shape = "".join(
-        "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in spelling
+        "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c
+        for c in composed(spelling)
     )
     return re.sub(r"(.)\1{4,}", r"\1\1\1\1", shape)
 

@@ -4,7 +4,7 @@ A cut is made only where a sentence surely ends; the annotator finds the doubtfu
 segment. A question then pays for the segments near its answer, not for the whole passage.
 """
 
-from qgrun.text.tokens import Tokens
+from qgrun.text.tokens import Tokens, composed
 
 MAX_SEGMENT = 160
 
@@ -33,7 +33,7 @@ def _sure_starts(text: str, tokens: Tokens) -> set[int]:
             after += 1
         if after == len(words) or tokens.glued(after) or not tokens.spellings[after][0].isupper():
             continue
-        before = tokens.spellings[stop - 1]
+        before = composed(tokens.spellings[stop - 1])
         may_be_abbreviation = before.isalpha() and len(before) < (3 if before.islower() else 5)
         may_be_title = words[stop] != "." and after > stop + 1
         if not (may_be_abbreviation or may_be_title):

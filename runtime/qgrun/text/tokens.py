@@ -66,6 +66,11 @@ def plain_quotes(text: str) -> str:
     return text.translate(_PLAIN)
 
 
+def composed(spelling: str) -> str:
+    """With each accent joined to its letter, so that it is not taken for punctuation."""
+    return unicodedata.normalize("NFC", spelling)
+
+
 @lru_cache(maxsize=32768)
 def normal_form(spelling: str) -> str:
     """One form for all the spellings that differ in case, quote style or composition."""
