@@ -24,6 +24,7 @@ Numbered = tuple[int, object]  # a record, and its number from 1
 CHUNK_RECORDS = 1000
 _CHUNK_CHARACTERS = 1_000_000
 _MIN_SHARE = 2  # fewer questions than this are not worth a thread
+_TAIL_BATCH = 8  # a smaller one spends its time fetching weights
 
 
 def chunks(
@@ -121,7 +122,7 @@ class Pipeline:
     def _batch_sizes(self, lengths: list[int]) -> Iterator[int]:
         """For lengths that fall. The last batches shrink, so that the threads end together."""
         workers, start = self._workers(), 0
-        least = max(min(self.batch_size // 4, -(-len(lengths) // workers)), _MIN_SHARE)
+        least = max(min(_TAIL_BATCH, -(-len(lengths) // workers)), _MIN_SHARE)
         while left := len(lengths) - start:
             size = min(self.batch_size, left, max(left // (2 * workers - 1), least))
             if self.backend.batch_tokens:
