@@ -10,8 +10,9 @@ import numpy as np
 from onnxruntime.quantization.calibrate import HistogramCollector
 
 from qgkernels.layers import INPUT_LEVELS, WEIGHT_LEVELS, quantised_weight
-from qgrun.backends.cpu import CpuBackend, Host, HostWorkspace, Loaded, constants_of
+from qgrun.backends.cpu import CpuBackend, HostWorkspace
 from qgrun.backends.kernels import Run
+from qgrun.backends.stages import Host, Loaded, constants_of
 from qgrun.bundle import Bundle, Role
 from qgrun.errors import QgError, quoted
 from qgrun.pipeline import Pipeline, chunks

@@ -3,34 +3,19 @@
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from qgkernels.beams import Beams
-from qgkernels.layers import WITH_MATRICES
 from qgrun.backends.base import Backend, Workspace
 from qgrun.backends.kernels import Kernels, Run, best_kernels
-from qgrun.backends.onnxruntime import bind, open_session
-from qgrun.bundle import Bundle, Graph, Role, Stage, Target
-
-Host = NDArray[Any]
-
-_PROVIDERS = ("CPUExecutionProvider",)
-_CACHE_LINE = 64
-
-
-@dataclass(frozen=True)
-class Loaded:
-    """A stage that is ready to run."""
-
-    stage: Stage
-    tensors: list[str]  # its outputs, then the inputs that vary
-    held: tuple[Any, ...]  # a file's session, or a layer's constants
+from qgrun.backends.onnxruntime import bind
+from qgrun.backends.stages import Host, Loaded, aligned, load_stages, storage_slots
+from qgrun.bundle import Bundle, Role, Target
 
 
 class CpuBackend(Backend):
@@ -50,8 +35,10 @@ class CpuBackend(Backend):
             f"cpu ({self.kernels.name} kernels, {threads} thread{'s' * (threads > 1)})"
         )
         self._idle: deque[dict[str, Host]] = deque(maxlen=threads)
-        self.slots = {role: _slots(graph) for role, graph in self.graphs.items()}
-        self.stages = {role: list(self._load(bundle, target, role)) for role in self.graphs}
+        self.slots = {role: storage_slots(graph) for role, graph in self.graphs.items()}
+        self.stages = {
+            role: list(load_stages(bundle, target, role, self.kernels)) for role in self.graphs
+        }
 
     @contextmanager
     def workspace(self) -> Iterator["HostWorkspace"]:
@@ -66,66 +53,6 @@ class CpuBackend(Backend):
         self.stages = {}
         self._idle.clear()
 
-    def _load(self, bundle: Bundle, target: Target, role: Role) -> Iterator[Loaded]:
-        graph = self.graphs[role]
-        specs, constants = graph.tensors | graph.passed, constants_of(bundle, graph)
-        for stage in (stage for stage in graph.stages if stage.inputs):
-            varying = [name for name in stage.inputs if name not in constants]
-            held = [constants[name] for name in stage.inputs if name in constants]
-            if stage.is_file:
-                file, literal = bundle.folder / stage.run, target == "portable"
-                held = [open_session(bundle, file, _PROVIDERS, literal=literal)]
-            elif stage.run in WITH_MATRICES:
-                parts = [specs[name].shape[-1] for name in varying if stage.run == "product"]
-                held = [
-                    self.kernels.matrix(weight, bias, parts or weight.shape[1:], stage.limit)
-                    for weight, bias in zip(held[::2], held[1::2], strict=True)
-                ]
-            else:
-                held = list(map(_aligned_copy, held))
-            yield Loaded(stage, [*stage.outputs, *varying], tuple(held))
-
-
-def constants_of(bundle: Bundle, graph: Graph) -> dict[str, Host]:
-    """The outputs of the stages that have no inputs."""
-    constants: dict[str, Host] = {}
-    for stage in (stage for stage in graph.stages if not stage.inputs):
-        session = open_session(bundle, bundle.folder / stage.run, _PROVIDERS)
-        constants.update(zip(stage.outputs, session.run(stage.outputs, {}), strict=True))
-    return constants
-
-
-def _slots(graph: Graph) -> dict[str, str]:
-    """Storage for each tensor passed between stages; those never alive together may share it."""
-    last_read = {name: stage for stage in graph.stages for name in stage.inputs}
-    slots: dict[str, str] = {}
-    free: dict[tuple[int | str, ...], list[str]] = {}  # by shape, so that small ones stay small
-    counts: dict[tuple[int | str, ...], int] = {}
-    for stage in graph.stages:
-        for name in graph.passed.keys() & stage.outputs:
-            shape = graph.passed[name].shape
-            if free.get(shape):
-                slots[name] = free[shape].pop()
-            else:
-                counts[shape] = counts.get(shape, 0) + 1
-                slots[name] = f"{shape} {counts[shape]}"
-        for name in graph.passed.keys() & stage.inputs:
-            if last_read[name] is stage:
-                free.setdefault(graph.passed[name].shape, []).append(slots[name])
-    return slots
-
-
-def _aligned(size: int) -> Host:
-    """Bytes that start on a cache line, so that no vector straddles two."""
-    spare = np.empty(size + _CACHE_LINE, np.uint8)
-    return spare[-spare.ctypes.data % _CACHE_LINE :][:size]
-
-
-def _aligned_copy(values: Host) -> Host:
-    array: Host = np.ndarray(values.shape, values.dtype, _aligned(values.nbytes))
-    array[...] = values
-    return array
-
 
 class HostWorkspace(Workspace[Host]):
     def __init__(self, backend: CpuBackend, storage: dict[str, Host]) -> None:
@@ -137,7 +64,7 @@ class HostWorkspace(Workspace[Host]):
         """Storage is kept from batch to batch, because fresh pages cost a fault each."""
         size = prod(shape) * np.dtype(dtype).itemsize
         if name not in self._storage or len(self._storage[name]) < size:
-            self._storage[name] = _aligned(size)
+            self._storage[name] = aligned(size)
         return np.ndarray(shape, dtype, self._storage[name])
 
     def upload(self, array: Host, values: Host) -> None:
