@@ -84,8 +84,15 @@ def _passable(traced: Traced, folder: Path) -> dict[str, TensorSpec]:
     if others := untyped(sorted(varying(traced.model) - arrays.keys())):
         arrays |= evaluate(probe(extract(traced.model, inputs, others), folder), arrays)
     letters = {size: letter for letter, size in TRACED_SIZES.items()}
+    products = {node.output[0] for node in traced.model.graph.node if node.op_type == "product"}
+
+    def axes(name: str, shape: tuple[int, ...]) -> list[int | str]:
+        """A product's width can come from the data, and so can equal a traced size."""
+        varied = len(shape) - (name in products)
+        return [*(letters.get(size, size) for size in shape[:varied]), *shape[varied:]]
+
     described = {
-        name: {"dtype": x.dtype.name, "shape": [letters.get(size, size) for size in x.shape]}
+        name: {"dtype": x.dtype.name, "shape": axes(name, x.shape)}
         for name, x in arrays.items()
         if x.dtype in (np.float32, np.int32) and x.shape[:1] == (TRACED_SIZES["B"],)
     }

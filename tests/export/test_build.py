@@ -3,10 +3,12 @@ import shlex
 import onnx
 import pytest
 
+from qgexport.graphs import TRACED_SIZES
 from qgrun import Generator
 from qgrun.backends import _has_driver
 from qgrun.bundle import Bundle
 from qgrun.shipped import SHIPPED
+from qgrun.text.annotator import LABEL_KINDS
 from qgtrain.layers import length_mask
 from tests.support import TINY, same_rows
 
@@ -37,6 +39,14 @@ def test_a_graph_that_reads_its_padding_fails_the_build_and_the_old_bundle_stays
     done = cli(*TINY_EAN, "--out", tiny)
     assert done.status == 2 and "differs from PyTorch" in done.err
     assert (tiny / "manifest.json").read_bytes() == before and list(tiny.parent.iterdir()) == [tiny]
+
+
+def test_a_layer_as_wide_as_a_traced_axis_keeps_its_width(cli, tmp_path, monkeypatch):
+    labels = Bundle.open(TINY / "ean").annotator.labels
+    width = sum(len(labels[kind]) for kind in LABEL_KINDS[:-1])
+    monkeypatch.setitem(TRACED_SIZES, "S", width)
+    monkeypatch.setitem(TRACED_SIZES, "E", width - width // 3)  # as `encoder_inputs` makes it
+    assert cli(*TINY_EAN, "--out", tmp_path / "out", "--target", "onnx").status == 0
 
 
 def test_a_bundle_is_replaced_but_other_files_never_are(cli, tiny):
