@@ -14,7 +14,7 @@ from qgrun.bundle import Bundle, Graph, Role, Stage, Target
 
 Host = NDArray[Any]
 
-_PROVIDERS = ("CPUExecutionProvider",)
+_PROVIDERS = ["CPUExecutionProvider"]
 _CACHE_LINE = 64
 
 
