@@ -5,9 +5,9 @@ import random
 import torch
 
 from benchmarks import common
-from qgrun.bundle import Bundle
+from qgrun.bundle.manifest import Bundle
 from qgrun.generator import open_pipeline
-from qgrun.text.paths import automatic_path, window_graph
+from qgrun.text.features.paths import automatic_path, window_graph
 from qgtrain.checkpoint import Checkpoint
 from qgtrain.examples import read_windows
 from qgtrain.oracle import Oracle

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from benchmarks.common import seconds
-from qgrun.text.features import Features
+from qgrun.text.features.featurizer import Features
 from qgtrain.models.network import Network
 
 

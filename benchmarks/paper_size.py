@@ -9,12 +9,12 @@ from benchmarks import common, floor
 from benchmarks.speed import interleaved
 from benchmarks.torch_decoder import TorchDecoder
 from qgexport.build import export
-from qgrun.backends.cpu import CpuBackend
-from qgrun.backends.kernels import NUMPY_KERNELS
-from qgrun.bundle import Bundle
+from qgrun.backends.cpu.backend import CpuBackend
+from qgrun.backends.cpu.kernels import NUMPY_KERNELS
+from qgrun.bundle.manifest import Bundle
+from qgrun.decoding.pipeline import Pipeline
 from qgrun.generator import open_pipeline
-from qgrun.pipeline import Pipeline
-from qgrun.text.vocabulary import Vocabulary
+from qgrun.text.features.vocabulary import Vocabulary
 from qgtrain.checkpoint import Checkpoint
 from qgtrain.models.config import configure
 from qgtrain.models.network import Network

@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks import common
 from benchmarks.common import Row
 from qgrun import Generator
-from qgrun.pipeline import CHUNK_RECORDS
+from qgrun.decoding.pipeline import CHUNK_RECORDS
 
 _REQUEST = b"POST /v1/generate HTTP/1.1\r\nHost: bench\r\nContent-Length: %d\r\n\r\n%b"
 

@@ -16,15 +16,15 @@ from benchmarks import common, floor
 from benchmarks.common import Row, measure, program, seconds
 from benchmarks.peer import Peer
 from benchmarks.torch_decoder import TorchDecoder
-from qgrun.backends.cpu import CpuBackend
-from qgrun.backends.kernels import NUMPY_KERNELS
-from qgrun.bundle import Bundle
-from qgrun.finish import finish
+from qgrun.backends.cpu.backend import CpuBackend
+from qgrun.backends.cpu.kernels import NUMPY_KERNELS
+from qgrun.bundle.manifest import Bundle
+from qgrun.decoding.finish import finish
+from qgrun.decoding.pipeline import Pipeline
+from qgrun.decoding.search import Found
 from qgrun.generator import open_pipeline
 from qgrun.options import Options
-from qgrun.pipeline import Pipeline
-from qgrun.search import Found
-from qgrun.text.features import Features
+from qgrun.text.features.featurizer import Features
 from qgtrain.checkpoint import Checkpoint
 from qgtrain.evaluation.overlap import bleu, treebank
 

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 
 from qgkernels.beams import END, START, UNKNOWN
+from qgrun.decoding.search import Found, Hypothesis
 from qgrun.options import Options
-from qgrun.search import Found, Hypothesis
-from qgrun.text.features import Features, collate
+from qgrun.text.features.featurizer import Features, collate
 from qgtrain.checkpoint import Checkpoint
 
 

@@ -34,7 +34,7 @@ def generator():
 
 @pytest.fixture(scope="session")
 def pipeline():
-    from qgrun.bundle import Bundle
+    from qgrun.bundle.manifest import Bundle
     from qgrun.generator import open_pipeline
 
     return open_pipeline(Bundle.open("pathqg_v"), "cpu")
@@ -66,7 +66,7 @@ def tiny(tmp_path):
 def reduced(tmp_path_factory):
     """Gives the tiny PathQG-V bundle in `fp16` or `int8`."""
     from qgcalib import precision
-    from qgrun.bundle import Bundle
+    from qgrun.bundle.manifest import Bundle
     from tests.support import GATE_ROWS, TINY
 
     @cache

@@ -64,7 +64,7 @@ def assert_engines_build(bundle, roles=("encoder", "step")):
     """TensorRT-RTX parses and builds on a CPU. Its only allowed complaint is about int64."""
     import tensorrt_rtx
 
-    from qgrun.backends.engines import build_engine, logger_of
+    from qgrun.backends.gpu.engines import build_engine, logger_of
 
     for role in roles:
         assert build_engine(tensorrt_rtx, bundle, role)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qgcalib.scoring import ask, bleu4
-from qgrun.backends.cpu import CpuBackend
-from qgrun.backends.kernels import NUMPY_KERNELS
-from qgrun.bundle import Bundle, Target
+from qgrun.backends.cpu.backend import CpuBackend
+from qgrun.backends.cpu.kernels import NUMPY_KERNELS
+from qgrun.bundle.manifest import Bundle, Target
+from qgrun.decoding.pipeline import Pipeline
 from qgrun.errors import QgError
-from qgrun.pipeline import Pipeline
 from qgrun.results import Result
 
 GATE_ROWS = Path(__file__).with_name("gate_rows.json")

@@ -13,11 +13,11 @@ from qgcalib.gate import GATE_ROWS, MIN_AGREEMENT, Gate, Verdict
 from qgcalib.int8 import quantise, quantise_stages
 from qgcalib.ranges import METHODS, RANGES_FILE, REDUCED, Ranges, measure_ranges, read_ranges
 from qgcalib.scoring import split_by_passage
-from qgrun.allowance import cpu_allowance
-from qgrun.bundle import Bundle, Graph, Role, seal
+from qgrun.backends.allowance import cpu_allowance
+from qgrun.bundle.manifest import Bundle, Graph, Role, seal
+from qgrun.bundle.storage import write_json
 from qgrun.errors import QgError
 from qgrun.files.readers import Source
-from qgrun.storage import write_json
 
 MAX_RECORDS = 2000  # read from the calibration file: half for the ranges and half for the gate
 SENSITIVE = 0.05  # a layer with a larger error of its own stays in float

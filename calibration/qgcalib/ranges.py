@@ -10,13 +10,13 @@ import numpy as np
 from onnxruntime.quantization.calibrate import HistogramCollector
 
 from qgkernels.layers import INPUT_LEVELS, WEIGHT_LEVELS, quantised_weight
-from qgrun.backends.cpu import CpuBackend, HostWorkspace
-from qgrun.backends.kernels import Run
-from qgrun.backends.stages import Host, Loaded, constants_of
-from qgrun.bundle import Bundle, Role
+from qgrun.backends.cpu.backend import CpuBackend, HostWorkspace
+from qgrun.backends.cpu.kernels import Run
+from qgrun.backends.cpu.stages import Host, Loaded, constants_of
+from qgrun.bundle.manifest import Bundle, Role
+from qgrun.bundle.storage import read_json
+from qgrun.decoding.pipeline import Pipeline, chunks
 from qgrun.errors import QgError, quoted
-from qgrun.pipeline import Pipeline, chunks
-from qgrun.storage import read_json
 
 FORMAT = 1
 RANGES_FILE = "ranges.json"

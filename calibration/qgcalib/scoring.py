@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from sacrebleu.metrics import BLEU
 
+from qgrun.decoding.pipeline import Pipeline, chunks
 from qgrun.options import Options
-from qgrun.pipeline import Pipeline, chunks
 from qgrun.results import Result
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from qgcalib.scoring import ask, bleu4
-from qgrun.bundle import Bundle, write_manifest
+from qgrun.bundle.manifest import Bundle, write_manifest
 from qgrun.errors import QgError
 from qgrun.files.readers import Source
 from qgrun.generator import open_pipeline

@@ -15,12 +15,22 @@ from qgexport.fused import with_fused_layers
 from qgexport.graphs import Traced, trace_graphs
 from qgexport.parity import check_parity
 from qgexport.stages import write_stages
-from qgrun.bundle import FORMAT, MANIFEST_FILE, Bundle, Graph, Limits, Manifest, Role, Stage, seal
+from qgrun.bundle.manifest import (
+    FORMAT,
+    MANIFEST_FILE,
+    Bundle,
+    Graph,
+    Limits,
+    Manifest,
+    Role,
+    Stage,
+    seal,
+)
+from qgrun.bundle.storage import read_json
 from qgrun.errors import QgError
 from qgrun.options import Options
-from qgrun.storage import read_json
-from qgrun.text.annotator import SPEC_FILE
-from qgrun.text.vocabulary import VOCABULARY_FILE
+from qgrun.text.analysis.annotator import SPEC_FILE
+from qgrun.text.features.vocabulary import VOCABULARY_FILE
 from qgtrain.annotator import trained
 from qgtrain.checkpoint import CHECKPOINT_FILE, WEIGHTS_FILE, Checkpoint
 

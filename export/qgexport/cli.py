@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Option
 
-from qgrun.bundle import Bundle
-from qgrun.commands import Program, say
+from qgrun.bundle.manifest import Bundle
+from qgrun.bundle.shipped import SHIPPED, model_folder
+from qgrun.cli.program import Program, say
 from qgrun.errors import QgError, quoted
-from qgrun.shipped import SHIPPED, model_folder
 
 app = Program("Turn checkpoints into bundles that qgrun decodes with.", extra="export,cpu")
 

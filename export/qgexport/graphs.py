@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from qgexport.samples import Arrays, annotator_inputs, encoder_inputs, step_inputs
-from qgrun.bundle import Role, TensorSpec
+from qgrun.bundle.manifest import Role, TensorSpec
 from qgtrain.checkpoint import Checkpoint
 from qgtrain.models.network import Network
 

@@ -11,8 +11,8 @@ import torch
 
 from qgexport.graphs import Tensors, encode, step
 from qgexport.samples import Arrays, annotator_inputs, encoder_inputs, step_inputs
-from qgrun.backends.cpu import CpuBackend
-from qgrun.bundle import Bundle, Graph, Role, Target
+from qgrun.backends.cpu.backend import CpuBackend
+from qgrun.bundle.manifest import Bundle, Graph, Role, Target
 from qgrun.errors import QgError
 from qgtrain.checkpoint import Checkpoint
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qgkernels.beams import END, PAD
-from qgrun.text.annotator import HASH_BUCKETS, AnnotatorSpec
-from qgrun.text.features import COMPONENT_WORDS
-from qgrun.text.paths import MAX_PATH
+from qgrun.text.analysis.annotator import HASH_BUCKETS, AnnotatorSpec
+from qgrun.text.features.featurizer import COMPONENT_WORDS
+from qgrun.text.features.paths import MAX_PATH
 from qgtrain.checkpoint import Checkpoint
 
 Arrays = dict[str, NDArray[Any]]

@@ -14,7 +14,7 @@ from qgcalib.surgery import ancestors, evaluate, extract, probe, untyped, varyin
 from qgexport.fused import DOMAIN
 from qgexport.graphs import TRACED_SIZES, Traced
 from qgkernels.layers import WITH_MATRICES
-from qgrun.bundle import Graph, Stage, TensorSpec
+from qgrun.bundle.manifest import Graph, Stage, TensorSpec
 
 
 def write_stages(traced: Traced, folder: Path, role: str) -> Graph:

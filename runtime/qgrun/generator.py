@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, Self, TypedDict, Unpack
 
-from qgrun.allowance import cpu_allowance
 from qgrun.backends import open_backend
-from qgrun.bundle import Bundle
+from qgrun.backends.allowance import cpu_allowance
+from qgrun.bundle.manifest import Bundle
+from qgrun.bundle.shipped import DEFAULT_MODEL
+from qgrun.decoding.batcher import Merger, Rows
+from qgrun.decoding.pipeline import Numbered, Pipeline, chunks
 from qgrun.errors import QgError
-from qgrun.merging import Merger, Rows
 from qgrun.options import Options, check_number
-from qgrun.pipeline import Numbered, Pipeline, chunks
 from qgrun.results import Result
-from qgrun.shipped import DEFAULT_MODEL
 
 Records = Iterable[Mapping[str, Any]]
 

@@ -7,7 +7,7 @@ import msgspec
 
 from qgkernels.beams import MAX_BEAM
 from qgrun.errors import OptionError, quoted
-from qgrun.text.paths import MAX_HOPS
+from qgrun.text.features.paths import MAX_HOPS
 
 MAX_LENGTH = 64
 

@@ -9,12 +9,12 @@ import msgspec
 import pyarrow as pa
 import ray
 
+from qgrun.bundle.shipped import DEFAULT_MODEL
 from qgrun.errors import QgError
 from qgrun.files.columns import Columns
 from qgrun.generator import Changes, Generator
 from qgrun.records import INPUT_FIELDS, kept_name
 from qgrun.results import Result
-from qgrun.shipped import DEFAULT_MODEL
 
 __all__ = ["QuestionMapper"]
 

@@ -11,8 +11,8 @@ from qgcalib.gate import Gate, Verdict
 from qgcalib.ranges import METHODS, measure_ranges
 from qgcalib.scoring import split_by_passage
 from qgrun import Generator
-from qgrun.bundle import Bundle
-from qgrun.shipped import SHIPPED
+from qgrun.bundle.manifest import Bundle
+from qgrun.bundle.shipped import SHIPPED
 from tests.support import GATE_ROWS, TINY, assert_engines_build, same_rows, write_lines
 
 TINY_BUILD = "qgexport", "build", "--model", "ean", "--checkpoint", TINY / "ean", "--target", "onnx"

@@ -6,9 +6,9 @@ import pytest
 from qgexport.graphs import TRACED_SIZES
 from qgrun import Generator
 from qgrun.backends import _has_driver
-from qgrun.bundle import Bundle
-from qgrun.shipped import SHIPPED
-from qgrun.text.annotator import LABEL_KINDS
+from qgrun.bundle.manifest import Bundle
+from qgrun.bundle.shipped import SHIPPED
+from qgrun.text.analysis.annotator import LABEL_KINDS
 from qgtrain.layers import length_mask
 from tests.support import TINY, same_rows
 

@@ -14,10 +14,10 @@ import pytest
 
 import qgrun
 from qgrun import Generator, QgError
-from qgrun.allowance import cpu_allowance
+from qgrun.backends.allowance import cpu_allowance
+from qgrun.decoding.pipeline import Pipeline
 from qgrun.generator import Changes
 from qgrun.options import Options
-from qgrun.pipeline import Pipeline
 from tests.support import TINY, same_rows
 
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qgrun import Generator
+from qgrun.bundle.shipped import SHIPPED
 from qgrun.records import MAX_CONTEXT
-from qgrun.shipped import SHIPPED
 
 MILL = "Edvard Lund built the mill in Aarhus in 1854."
 

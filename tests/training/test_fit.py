@@ -64,7 +64,7 @@ def test_the_checkpoint_that_is_best_on_dev_is_kept(fit, tmp_path, monkeypatch):
 
 def test_fine_tuning_from_shipped_weights(fit, tmp_path):
     assert fit("run", "--init-from", "pathqg_v", "--epochs", 0.5, fresh=()).status == 0
-    from qgrun.shipped import model_folder
+    from qgrun.bundle.shipped import model_folder
 
     before, after = (
         Checkpoint.load(folder) for folder in (model_folder("pathqg_v"), tmp_path / "run")
@@ -92,7 +92,7 @@ def test_rows_without_questions_are_refused(fit, tmp_path):
 
 
 def test_a_model_that_copies_cannot_write_names_or_numbers():
-    from qgrun.bundle import Bundle
+    from qgrun.bundle.manifest import Bundle
 
     for name in ("pathqg_v", "ean"):
         vocabulary = Bundle.open(name).vocabulary

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from qgexport.samples import encoder_inputs
-from qgrun.bundle import Bundle
+from qgrun.bundle.manifest import Bundle
 from qgrun.generator import open_pipeline
-from qgrun.text.vocabulary import SPECIALS, Vocabulary
+from qgrun.text.features.vocabulary import SPECIALS, Vocabulary
 from qgtrain.checkpoint import Checkpoint
 from qgtrain.data import read_rows
 from qgtrain.evaluation.predictions import predict, reference_paths

@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from qgrun.storage import read_json, write_json
-from qgrun.text.features import FEATURES_VERSION, Featurizer, check_features_version
-from qgrun.text.vocabulary import VOCABULARY_FILE, Vocabulary
+from qgrun.bundle.storage import read_json, write_json
+from qgrun.text.features.featurizer import FEATURES_VERSION, Featurizer, check_features_version
+from qgrun.text.features.vocabulary import VOCABULARY_FILE, Vocabulary
 from qgtrain.annotator.trained import TrainedAnnotator
 from qgtrain.models.config import ModelConfig
 from qgtrain.models.network import Network

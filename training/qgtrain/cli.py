@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from qgrun.commands import Program, say
+from qgrun.bundle.shipped import DEFAULT_MODEL
+from qgrun.cli.program import Program, say
 from qgrun.errors import QgError, quoted
-from qgrun.shipped import DEFAULT_MODEL
 
 app = Program("Train and evaluate question generators.", extra="train")
 
@@ -81,7 +81,7 @@ def evaluate(
     threads: Threads = None,
 ) -> None:
     """Score a model or a file of predictions, and print the scores as JSON."""
-    from qgrun.bundle import Bundle
+    from qgrun.bundle.manifest import Bundle
     from qgrun.generator import open_pipeline
     from qgtrain.data import read_rows
     from qgtrain.evaluation.answerability import answerability
@@ -156,9 +156,9 @@ def picker(
     passages: Annotated[int, Option(min=1, help="Training passages, at most.")] = 4000,
 ) -> None:
     """Print how often picked answers are people's answers on dev."""
-    from qgrun.bundle import Bundle
+    from qgrun.bundle.manifest import Bundle
+    from qgrun.bundle.storage import write_json
     from qgrun.generator import open_pipeline
-    from qgrun.storage import write_json
     from qgtrain.data import read_rows
     from qgtrain.picker import fit_picker, marked_passages, match_rates
 
@@ -173,7 +173,7 @@ def picker(
 def _set_up_torch(threads: int | None) -> None:
     import torch
 
-    from qgrun.allowance import cpu_allowance
+    from qgrun.backends.allowance import cpu_allowance
 
     torch.set_num_threads(threads or cpu_allowance())
     torch.set_flush_denormal(True)  # they slow a CPU's recurrent layers many times over

@@ -10,11 +10,12 @@ import torch
 
 from qgkernels.beams import END, UNKNOWN
 from qgrun.errors import QgError, RecordError
-from qgrun.text.annotator import Annotator
-from qgrun.text.answer import locate
-from qgrun.text.features import Features, FeatureSpec, Featurizer, Ints, collate, padded
-from qgrun.text.passage import Passage, annotate
-from qgrun.text.paths import (
+from qgrun.text.analysis.annotator import Annotator
+from qgrun.text.analysis.answer import locate
+from qgrun.text.analysis.passage import Passage, annotate
+from qgrun.text.analysis.tokens import tokenize
+from qgrun.text.features.featurizer import Features, FeatureSpec, Featurizer, Ints, collate, padded
+from qgrun.text.features.paths import (
     Component,
     QueryPath,
     automatic_path,
@@ -22,8 +23,7 @@ from qgrun.text.paths import (
     reference_path,
     window_graph,
 )
-from qgrun.text.tokens import tokenize
-from qgrun.text.window import Window, answer_tokens, cut_window, reach
+from qgrun.text.features.window import Window, answer_tokens, cut_window, reach
 from qgtrain.models.config import ModelConfig
 from qgtrain.progress import console
 

@@ -8,9 +8,9 @@ from statistics import fmean
 import msgspec
 import torch
 
+from qgrun.bundle.shipped import DEFAULT_MODEL, model_folder
 from qgrun.errors import QgError
-from qgrun.shipped import DEFAULT_MODEL, model_folder
-from qgrun.text.window import Window
+from qgrun.text.features.window import Window
 from qgtrain.annotator.trained import TrainedAnnotator
 from qgtrain.checkpoint import CHECKPOINT_FILE, Checkpoint
 from qgtrain.data import read_rows

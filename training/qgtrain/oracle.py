@@ -13,7 +13,7 @@ from torch import Tensor
 
 from qgkernels.beams import END, START, UNKNOWN
 from qgrun.options import Options
-from qgrun.text.features import Features, collate
+from qgrun.text.features.featurizer import Features, collate
 from qgtrain.checkpoint import Checkpoint
 
 

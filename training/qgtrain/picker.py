@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import torch
 
-from qgrun.text.annotator import Annotator
-from qgrun.text.passage import Passage, annotate
-from qgrun.text.picking import candidates, pick_answers
+from qgrun.text.analysis.annotator import Annotator
+from qgrun.text.analysis.passage import Passage, annotate
+from qgrun.text.analysis.picking import candidates, pick_answers
 from qgtrain.data import Row
 from qgtrain.evaluation.answerability import squad_words
 

@@ -11,8 +11,8 @@ import safetensors.torch
 import torch
 from rich.progress import Progress
 
+from qgrun.bundle.storage import write_whole
 from qgrun.errors import QgError
-from qgrun.storage import write_whole
 from qgtrain.batching import length_batches
 from qgtrain.checkpoint import Checkpoint
 from qgtrain.examples import Example, make_batch

@@ -5,8 +5,8 @@ from pathlib import Path
 import safetensors.torch
 from torch import nn
 
+from qgrun.bundle.storage import write_whole
 from qgrun.errors import QgError
-from qgrun.storage import write_whole
 
 
 def save_weights(path: Path, network: nn.Module) -> None:

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from qgrun.text.vocabulary import SPECIALS, Vocabulary
-from qgrun.text.window import Window
+from qgrun.text.features.vocabulary import SPECIALS, Vocabulary
+from qgrun.text.features.window import Window
 from qgtrain.models.config import ModelConfig
 
 _GENERAL_WORDS = 20_000

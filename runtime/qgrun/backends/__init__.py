@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 
 from qgrun.backends.base import Backend
-from qgrun.bundle import Bundle
+from qgrun.bundle.manifest import Bundle
 from qgrun.errors import QgError, missing_extra, quoted
 
 BACKENDS = ("tensorrt", "cuda", "cpu")  # best first
@@ -40,15 +40,15 @@ def _has_driver() -> bool:
 def _opener(name: str) -> Callable[[Bundle, int, int], Backend]:
     try:
         if name == "tensorrt":
-            from qgrun.backends.tensorrt import open_tensorrt
+            from qgrun.backends.gpu.tensorrt import open_tensorrt
 
             return lambda bundle, _, device: open_tensorrt(bundle, device)
         if name == "cuda":
-            from qgrun.backends.cuda import open_cuda
+            from qgrun.backends.gpu.cuda import open_cuda
 
             return lambda bundle, _, device: open_cuda(bundle, device)
     except ImportError as error:
         raise missing_extra(error, "gpu" if name == "cuda" else "tensorrt") from error
-    from qgrun.backends.cpu import CpuBackend
+    from qgrun.backends.cpu.backend import CpuBackend
 
     return lambda bundle, threads, _: CpuBackend(bundle, threads)

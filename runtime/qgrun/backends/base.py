@@ -8,7 +8,7 @@ from typing import Any, Generic
 from numpy.typing import DTypeLike, NDArray
 
 from qgkernels.beams import A, Beams
-from qgrun.bundle import Graph, Role
+from qgrun.bundle.manifest import Graph, Role
 
 
 class Workspace(ABC, Generic[A]):

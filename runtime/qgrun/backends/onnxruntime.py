@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from qgrun.bundle import Bundle
+from qgrun.bundle.manifest import Bundle
 from qgrun.errors import QgError, missing_extra
 
 # A tensor's name, address, shape and type.

@@ -8,12 +8,12 @@ from typing import BinaryIO
 
 import msgspec
 
+from qgrun.bundle.storage import sha256
+from qgrun.decoding.pipeline import Pipeline, chunks
 from qgrun.errors import QgError
 from qgrun.files.journal import Journal, Tally, journal_paths
 from qgrun.files.readers import Source
 from qgrun.options import Options
-from qgrun.pipeline import Pipeline, chunks
-from qgrun.storage import sha256
 
 Report = Callable[[Tally], None]
 

@@ -10,9 +10,9 @@ from typing import Any, Self
 
 import msgspec
 
+from qgrun.bundle.storage import read_json, write_json
 from qgrun.errors import QgError
 from qgrun.files.writers import writer_for
-from qgrun.storage import read_json, write_json
 
 FORMAT = 1
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from qgrun.text.annotator import Annotator
-from qgrun.text.passage import Passage, annotate
+from qgrun.text.analysis.annotator import Annotator
+from qgrun.text.analysis.passage import Passage, annotate
 from qgtrain.annotator.teacher import Labelled
 
 

@@ -11,9 +11,9 @@ from rich.progress import track
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
-from qgrun.text.annotator import LABEL_KINDS, AnnotatorSpec, TokenCoder
-from qgrun.text.segments import segment_bounds
-from qgrun.text.tokens import tokenize
+from qgrun.text.analysis.annotator import LABEL_KINDS, AnnotatorSpec, TokenCoder
+from qgrun.text.analysis.segments import segment_bounds
+from qgrun.text.analysis.tokens import tokenize
 from qgtrain.annotator.network import AnnotatorNetwork
 from qgtrain.annotator.teacher import Labelled
 from qgtrain.batching import length_batches

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from qgrun.text.annotator import HASH_BUCKETS, LABEL_KINDS, AnnotatorSpec
+from qgrun.text.analysis.annotator import HASH_BUCKETS, LABEL_KINDS, AnnotatorSpec
 from qgtrain.layers import MASKED, BiRNN, Dropout, length_mask, positions, take
 
 _MAX_DISTANCE = 24

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 from rich.progress import track
 
+from qgrun.bundle.storage import write_whole
 from qgrun.errors import QgError, missing_extra
-from qgrun.storage import write_whole
-from qgrun.text.tokens import normal_form, tokenize
+from qgrun.text.analysis.tokens import normal_form, tokenize
 from qgtrain.progress import console
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import torch
 
-from qgrun.storage import read_json, write_json
-from qgrun.text.annotator import SPEC_FILE, Annotator, AnnotatorSpec
-from qgrun.text.features import Ints
+from qgrun.bundle.storage import read_json, write_json
+from qgrun.text.analysis.annotator import SPEC_FILE, Annotator, AnnotatorSpec
+from qgrun.text.features.featurizer import Ints
 from qgtrain.annotator.network import AnnotatorNetwork
 from qgtrain.weights import load_weights, save_weights
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import fmean
 
-from qgrun.text.annotator import Annotator
-from qgrun.text.graph import Graph, build_graph
-from qgrun.text.passage import Passage, annotate
-from qgrun.text.tokens import ARTICLES, Tokens
+from qgrun.text.analysis.annotator import Annotator
+from qgrun.text.analysis.passage import Passage, annotate
+from qgrun.text.analysis.tokens import ARTICLES, Tokens
+from qgrun.text.features.graph import Graph, build_graph
 
 
 def graph_tuple_f1(

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from qgrun.decoding.pipeline import Pipeline, chunks
+from qgrun.decoding.prepare import Prepared
 from qgrun.errors import QgError
 from qgrun.files.readers import Source
 from qgrun.options import Options
-from qgrun.pipeline import Pipeline, chunks
-from qgrun.prepare import Prepared
 from qgrun.records import record_id
-from qgrun.text.paths import QueryPath, reference_path, window_graph
+from qgrun.text.features.paths import QueryPath, reference_path, window_graph
 from qgtrain.data import Row
 from qgtrain.examples import involved_only, question_words
 

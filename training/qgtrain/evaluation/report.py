@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from qgrun.text.annotator import Annotator
-from qgrun.text.paths import QueryPath
+from qgrun.text.analysis.annotator import Annotator
+from qgrun.text.features.paths import QueryPath
 from qgtrain.data import Row
 from qgtrain.evaluation import overlap
 from qgtrain.evaluation.graphs import graph_tuple_f1

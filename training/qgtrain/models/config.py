@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from qgrun.errors import QgError
-from qgrun.text.features import FeatureSpec
+from qgrun.text.features.featurizer import FeatureSpec
 
 SIZES = ("compact", "paper", "tiny")
 

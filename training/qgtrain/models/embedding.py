@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from qgkernels.beams import PAD, UNKNOWN
-from qgrun.text.tags import TAG_VALUES
+from qgrun.text.features.tags import TAG_VALUES
 
 SCALE = 0.4  # the standard deviation of a fresh embedding, as in GloVe
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from qgrun.text.vocabulary import Vocabulary
+from qgrun.text.features.vocabulary import Vocabulary
 from qgtrain.layers import additive_mask, last_state, length_mask
 from qgtrain.models.config import ModelConfig
 from qgtrain.models.decoder import Decoder, State

@@ -1,0 +1,129 @@
+"""ONNX Runtime on the CPU with the C++ kernels. Each thread decodes batches of its own."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from qgkernels.beams import Beams
+from qgrun.backends.base import Backend, Workspace
+from qgrun.backends.cpu.kernels import Kernels, Run, best_kernels
+from qgrun.backends.cpu.stages import Host, Loaded, aligned, load_stages, storage_slots
+from qgrun.backends.onnxruntime import bind
+from qgrun.bundle.manifest import Bundle, Role, Target
+
+
+class CpuBackend(Backend):
+    name = "cpu"
+    batch_size = 32
+    batch_tokens = 1536
+    annotator_tokens = 1024
+    survives_fork = True
+
+    def __init__(
+        self, bundle: Bundle, threads: int, kernels: Kernels | None = None, target: Target = "cpu"
+    ) -> None:
+        self.kernels = kernels or best_kernels(threads)
+        self.graphs = bundle.manifest.graphs[target]
+        self.workers = threads
+        self.description = (
+            f"cpu ({self.kernels.name} kernels, {threads} thread{'s' * (threads > 1)})"
+        )
+        self._idle: deque[dict[str, Host]] = deque(maxlen=threads)
+        self.slots = {role: storage_slots(graph) for role, graph in self.graphs.items()}
+        self.stages = {
+            role: list(load_stages(bundle, target, role, self.kernels)) for role in self.graphs
+        }
+
+    @contextmanager
+    def workspace(self) -> Iterator["HostWorkspace"]:
+        try:
+            storage = self._idle.pop()
+        except IndexError:
+            storage = {}
+        yield HostWorkspace(self, storage)
+        self._idle.append(storage)
+
+    def close(self) -> None:
+        self.stages = {}
+        self._idle.clear()
+
+
+class HostWorkspace(Workspace[Host]):
+    def __init__(self, backend: CpuBackend, storage: dict[str, Host]) -> None:
+        self.graphs = backend.graphs
+        self._backend = backend
+        self._storage = storage
+
+    def array(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Host:
+        """Storage is kept from batch to batch, because fresh pages cost a fault each."""
+        size = prod(shape) * np.dtype(dtype).itemsize
+        if name not in self._storage or len(self._storage[name]) < size:
+            self._storage[name] = aligned(size)
+        return np.ndarray(shape, dtype, self._storage[name])
+
+    def upload(self, array: Host, values: Host) -> None:
+        array[...] = values
+
+    def clear(self, array: Host) -> None:
+        array.fill(0)
+
+    def download(self, array: Host) -> Host:
+        return array.copy()
+
+    def run(self, role: Role, tensors: Mapping[str, Host]) -> None:
+        self._in_turn(self._stages(role, tensors))(len(next(iter(tensors.values()))))
+
+    def stepper(self, tensors: Mapping[str, Host], beams: Beams[Host]) -> Run:
+        return self._in_turn([*self._stages("step", tensors), self._backend.kernels.bind(beams)])
+
+    def run_kernels(self, beams: Beams[Host], operations: tuple[str, ...]) -> None:
+        self._backend.kernels.bind(beams, operations)(beams.rows)
+
+    def move_rows(self, arrays: Sequence[Host], sources: Host, targets: Host) -> None:
+        """NumPy would give up the GIL for each copy, and then wait behind a busy Python thread."""
+        moves = list(zip(sources.tolist(), targets.tolist(), strict=True))
+        for array in arrays:
+            view, size = array.data.cast("B"), array.nbytes // len(array)
+            for source, target in moves:
+                view[target * size :][:size] = view[source * size :][:size]
+
+    def bind_stage(self, loaded: Loaded, tensors: list[Host]) -> Run:
+        if not loaded.stage.is_file:
+            return self._backend.kernels.bind_layer(loaded.stage.run, tensors, *loaded.held)
+        (session,) = loaded.held
+
+        @cache
+        def binding(rows: int) -> Any:
+            named = zip(loaded.tensors, tensors, strict=True)
+            sized = ((name, x.ctypes.data, (rows, *x.shape[1:]), x.dtype) for name, x in named)
+            return bind(session, sized, loaded.stage.outputs, ("cpu", 0))
+
+        return lambda rows: session.run_with_iobinding(binding(rows))
+
+    def _stages(self, role: Role, tensors: Mapping[str, Host]) -> list[Run]:
+        graph, slots = self.graphs[role], self._backend.slots[role]
+        sizes = graph.sizes(tensors)
+        arrays = {
+            name: self.array(slots[name], spec.sized(sizes), spec.dtype)
+            for name, spec in graph.passed.items()
+        }
+        arrays |= tensors
+        return [
+            self.bind_stage(loaded, [arrays[name] for name in loaded.tensors])
+            for loaded in self._backend.stages[role]
+        ]
+
+    def _in_turn(self, stages: list[Run]) -> Run:
+        merged = self._backend.kernels.merged(stages)
+
+        def run(rows: int) -> None:
+            for stage in merged:
+                stage(rows)
+
+        return run

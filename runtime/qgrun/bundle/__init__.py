@@ -1,0 +1,1 @@
+"""Bundles on disk: the manifest, the shipped models and safe storage."""

@@ -1,0 +1,1 @@
+"""From records to results: prepare, search and finish."""

@@ -1,0 +1,114 @@
+"""The text stages: from records to the model's inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from qgrun.errors import RecordError
+from qgrun.options import Options
+from qgrun.records import Record, parse_record
+from qgrun.text.analysis.annotator import Annotator
+from qgrun.text.analysis.answer import locate
+from qgrun.text.analysis.passage import Passage, PassageCache, annotate
+from qgrun.text.analysis.picking import pick_answers
+from qgrun.text.features.featurizer import Features, Featurizer
+from qgrun.text.features.language import looks_foreign
+from qgrun.text.features.paths import QueryPath, automatic_path, given_path, path_to, window_graph
+from qgrun.text.features.window import Window, answer_tokens, cut_window, reach
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    start: int  # in characters
+    end: int
+    tokens: range
+    odds: float = 0  # of a picked answer
+    warning: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One question to be asked."""
+
+    answer: Answer
+    window: Window
+    path: QueryPath | None
+    features: Features
+    warnings: list[str]
+
+
+@dataclass(slots=True)
+class Prepared:
+    record: Record
+    passage: Passage
+    answer: Answer | None  # the record's own
+    jobs: list[Job] = field(default_factory=list)
+
+
+class Preparer:
+    def __init__(self, featurizer: Featurizer, annotator: Annotator) -> None:
+        self._featurizer = featurizer
+        self._spec = featurizer.spec
+        self._annotator = annotator
+        self._passages = PassageCache()
+
+    def __call__(self, raws: Sequence[object], options: Options) -> list[Prepared | RecordError]:
+        items = [self._located(raw) for raw in raws]
+        annotate(self._annotator, (self._needed(x) for x in items if isinstance(x, Prepared)))
+        return [self._with_jobs(x, options) if isinstance(x, Prepared) else x for x in items]
+
+    def _located(self, raw: object) -> Prepared | RecordError:
+        try:
+            record = parse_record(raw)
+            passage = self._passages.get(record.context)
+            if not len(passage.tokens):
+                raise RecordError("empty_context", "the context has no visible characters")
+            if record.answer is None:
+                return Prepared(record, passage, None)
+            place = locate(record.context, record.answer, record.answer_start)
+            tokens = answer_tokens(passage, place.start, place.end)
+        except RecordError as error:
+            return error
+        return Prepared(record, passage, Answer(place.start, place.end, tokens, 0, place.warning))
+
+    def _needed(self, item: Prepared) -> tuple[Passage, range]:
+        if item.answer is None:
+            return item.passage, range(len(item.passage.tokens))
+        spec = self._spec
+        return item.passage, reach(item.passage, item.answer.tokens, spec.before, spec.after)
+
+    def _with_jobs(self, item: Prepared, options: Options) -> Prepared | RecordError:
+        try:
+            answers = [item.answer] if item.answer else _picked(item.passage, options)
+            item.jobs = [self._job(item, answer, options) for answer in answers]
+        except RecordError as error:
+            return error
+        return item
+
+    def _job(self, item: Prepared, answer: Answer, options: Options) -> Job:
+        spec, record = self._spec, item.record
+        window = cut_window(item.passage, answer.tokens, spec.before, spec.after, spec.max_source)
+        warnings = [answer.warning] if answer.warning else []
+        if window.clipped:
+            warnings.append(f"the sentence is very long; read {len(window.sentence)} tokens of it")
+        if looks_foreign(window, self._annotator.known):
+            warnings.append("the text does not look like English, the only language supported")
+        path = None
+        if not spec.paths:
+            if record.end or record.path:
+                warnings.append("this model reads no path, so end and path are ignored")
+        elif record.path:
+            path = given_path(window, record.path)
+        elif record.end:
+            path = path_to(window, record.end)
+        else:
+            path = automatic_path(window, window_graph(window), options.hops)
+        return Job(answer, window, path, self._featurizer(window, path), warnings)
+
+
+def _picked(passage: Passage, options: Options) -> list[Answer]:
+    """Half as many again as are wanted, since some questions will be weak or duplicates."""
+    picked = pick_answers(passage, (3 * options.max_answers + 1) // 2)
+    if not picked:
+        raise RecordError("no_answer_found", "the context has no name, number or noun to ask about")
+    starts, ends = passage.tokens.starts, passage.tokens.ends
+    return [Answer(starts[span[0]], ends[span[-1]], span, odds) for span, odds in picked]

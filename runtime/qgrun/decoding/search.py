@@ -1,0 +1,173 @@
+"""Batched uncertainty-aware beam search: one loop for every model and backend."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qgkernels.beams import CARRIED, START, Array, Beams, Rules, layout
+from qgrun.backends.base import Workspace
+from qgrun.bundle.manifest import Bundle, Graph
+from qgrun.options import Options
+from qgrun.text.features.featurizer import Features, collate
+
+Observer = Callable[[Mapping[str, Array]], None]  # shown the kernels' arrays after each step
+
+
+@dataclass(frozen=True, slots=True)
+class Hypothesis:
+    ids: list[int]  # without the end token
+    score: float  # EAN equation 30
+    uncertainty: float  # the mean of equation 29
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    hypotheses: list[Hypothesis]  # best first
+    path_weights: list[float] | None = None
+
+
+def search(
+    bundle: Bundle,
+    space: Workspace[Any],
+    batch: Sequence[Features],
+    options: Options,
+    observe: Observer | None = None,
+) -> list[Found]:
+    run = _Search(bundle, space, batch, options, observe)
+    run.encode()
+    rows, width = run.size, 1  # every hypothesis is the same at first, so one is enough
+    while rows:
+        run.step(width, rows)
+        rows, width = run.drop_finished(rows), options.beam
+    return run.results()
+
+
+class _Search:
+    def __init__(
+        self,
+        bundle: Bundle,
+        space: Workspace[Any],
+        batch: Sequence[Features],
+        options: Options,
+        observe: Observer | None,
+    ) -> None:
+        self.manifest, self.space, self.batch, self.observe = bundle.manifest, space, batch, observe
+        self.size = space.bucket("B", len(batch))
+        paths = [len(item.path_words) for item in batch if item.path_words is not None]
+        self.inputs = collate(
+            [*batch, *[batch[-1]] * (self.size - len(batch))],
+            source=space.bucket("S", max(len(item.words) for item in batch)),
+            path=space.bucket("P", max(paths, default=1)),
+        )
+        axes = {"S": "words", "E": "sentence", "P": "path_words" if paths else "words"}
+        sizes = {"B": self.size} | {axis: self.inputs[name].shape[1] for axis, name in axes.items()}
+        if not options.hide_answer:
+            self.inputs["giveaway"][:] = 0
+
+        rules = _rules(bundle, options, sizes["S"])
+        self.steps = {}
+        for width in dict.fromkeys((options.beam, 1)):  # the widest first, to size the storage
+            beams = self._beams(replace(rules, width=width))
+            tensors = self._tensors(self.space.graphs["step"], sizes | {"K": width})
+            self.steps[width] = space.stepper(tensors, beams), beams.arrays
+        self.arrays = self.steps[options.beam][1]
+        self.encoder = self._tensors(self.space.graphs["encoder"], sizes)
+        self.carried = [self.arrays[name] for name in CARRIED]
+        self.carried += [self.encoder[name] for name in self.manifest.memory]
+
+    def encode(self) -> None:
+        space, rows = self.space, np.arange(self.size, dtype=np.int32)
+        for name in ("steps", "finished", "coverage", "totals", "history", "best_lengths"):
+            space.clear(self.arrays[name])
+        starts = {
+            "origin": rows,
+            "done": (rows >= len(self.batch)).astype(np.int32),
+            "tokens": np.full(self.arrays["tokens"].shape, START, np.int32),
+        }
+        arrays = {**self.arrays, **self.encoder}
+        for name, values in (self.inputs | starts).items():
+            if name in arrays:
+                space.upload(arrays[name], values)
+        space.run("encoder", self.encoder)
+
+    def step(self, width: int, rows: int) -> None:
+        run, arrays = self.steps[width]
+        run(rows)
+        if self.observe:
+            self.observe(arrays)
+
+    def drop_finished(self, rows: int) -> int:
+        """Move the last live examples into finished ones' rows; return the rows still to run."""
+        done = self.space.download(self.arrays["done"])
+        live = rows - int(np.count_nonzero(done[:rows]))
+        if not live:
+            return 0
+        fewer = self.space.bucket("B", live)
+        if fewer < rows and (sources := fewer + np.flatnonzero(done[fewer:rows] == 0)).size:
+            targets = np.flatnonzero(done)[: len(sources)]
+            self.space.move_rows([*self.carried, self.arrays["done"]], sources, targets)
+        return fewer
+
+    def results(self) -> list[Found]:
+        tokens, lengths, scores = (
+            self.space.download(self.arrays[f"best_{name}"]).tolist()
+            for name in ("tokens", "lengths", "scores")
+        )
+        weights: NDArray[Any] | None = None
+        if "path_weights" in self.encoder:
+            weights = self.space.download(self.encoder["path_weights"])
+        return [
+            Found(
+                [
+                    Hypothesis(ids[:length], *pair)
+                    for ids, length, pair in zip(
+                        tokens[row], lengths[row], scores[row], strict=True
+                    )
+                    if length
+                ],
+                None
+                if weights is None
+                else weights[row, : self.inputs["path_lengths"][row]].tolist(),
+            )
+            for row in range(len(self.batch))
+        ]
+
+    def _beams(self, rules: Rules) -> Beams[Any]:
+        logits = self.space.graphs["step"].outputs["logits"].dtype
+        arrays = {
+            name: self.space.array(name, shape, logits if name == "logits" else kind)
+            for name, (shape, kind) in layout(self.size, rules).items()
+        }
+        return Beams(rules, arrays)
+
+    def _tensors(self, graph: Graph, sizes: dict[str, int]) -> dict[str, Any]:
+        """A graph's tensor shares its storage with the kernels' array of the same name."""
+        return {
+            name: self.space.array(name, spec.sized(sizes), spec.dtype)
+            for name, spec in graph.tensors.items()
+        }
+
+
+def _rules(bundle: Bundle, options: Options, source: int) -> Rules:
+    manifest = bundle.manifest
+    return Rules(
+        width=options.beam,
+        beam=options.beam,
+        source=source,
+        vocabulary=bundle.vocabulary.outputs,
+        hidden=manifest.state_size,
+        max_length=options.max_length,
+        n_best=options.n_best,
+        min_length=options.min_length,
+        openers=bundle.vocabulary.openers,
+        ngram=options.no_repeat_ngram,
+        quota=math.ceil(options.patience * options.beam),
+        copies=manifest.copy is not None,
+        maxout=manifest.copy == "max",
+        beta=options.beta,
+        coverage_penalty=options.coverage_penalty,
+    )

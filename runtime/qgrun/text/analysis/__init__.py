@@ -1,0 +1,1 @@
+"""What a passage says: tokens, sentences, labels and likely answers."""

@@ -1,0 +1,78 @@
+"""Passages, annotated a segment at a time as questions need them, and kept in a bounded cache."""
+
+import threading
+from bisect import bisect_left, bisect_right
+from collections import OrderedDict
+from collections.abc import Iterable
+from functools import reduce
+from operator import add
+
+from qgrun.text.analysis.annotator import Annotation, Annotator
+from qgrun.text.analysis.segments import segment_bounds
+from qgrun.text.analysis.tokens import tokenize
+
+
+class Passage:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.tokens = tokenize(text)
+        self.bounds, self.forced_cuts = segment_bounds(text, self.tokens)
+        self.annotations: dict[int, Annotation] = {}
+
+    def tokens_at(self, start: int, end: int) -> range:
+        """The tokens that overlap `text[start:end]`."""
+        return range(bisect_right(self.tokens.ends, start), bisect_left(self.tokens.starts, end))
+
+    def segments_of(self, span: range) -> range:
+        first = max(bisect_right(self.bounds, span.start) - 1, 0)
+        return range(first, min(bisect_left(self.bounds, span.stop), len(self.bounds) - 1))
+
+    def whole_segments(self, span: range) -> range:
+        """`span`, widened to the edges of its segments."""
+        segments = self.segments_of(span)
+        return range(self.bounds[segments.start], self.bounds[segments.stop])
+
+    def annotation(self, span: range) -> Annotation:
+        """The labels of `span`, which `annotate` must have covered."""
+        segments = self.segments_of(span)
+        offset = self.bounds[segments.start]
+        joined = reduce(add, (self.annotations[i] for i in segments))
+        return joined[span.start - offset : span.stop - offset]
+
+
+def annotate(annotator: Annotator, spans: Iterable[tuple[Passage, range]]) -> None:
+    """Label, in shared batches, every segment under `spans` that has no labels yet."""
+    missing = dict.fromkeys(
+        (passage, i)
+        for passage, span in spans
+        for i in passage.segments_of(span)
+        if i not in passage.annotations
+    )
+    segments = [p.tokens[p.bounds[i] : p.bounds[i + 1]] for p, i in missing]
+    for (passage, i), annotation in zip(missing, annotator(segments), strict=True):
+        passage.annotations[i] = annotation
+
+
+class PassageCache:
+    """The most recently used passages, up to `characters` of text (about 50 bytes for each)."""
+
+    _ENTRY_COST = 64  # so that very short passages are bounded too
+
+    def __init__(self, characters: int = 1_600_000) -> None:
+        self._room = characters
+        self._passages: OrderedDict[str, Passage] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._passages)
+
+    def get(self, text: str) -> Passage:
+        with self._lock:
+            if text in self._passages:
+                self._passages.move_to_end(text)
+                return self._passages[text]
+            passage = self._passages[text] = Passage(text)
+            self._room -= len(text) + self._ENTRY_COST
+            while self._room < 0 and len(self._passages) > 1:
+                self._room += len(self._passages.popitem(last=False)[0]) + self._ENTRY_COST
+            return passage

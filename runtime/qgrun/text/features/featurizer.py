@@ -1,0 +1,146 @@
+"""A window and its path as the arrays that an encoder reads."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from qgkernels.beams import PAD, UNKNOWN
+from qgrun.errors import QgError
+from qgrun.text.analysis.tokens import ARTICLES
+from qgrun.text.features import tags
+from qgrun.text.features.paths import QueryPath
+from qgrun.text.features.vocabulary import Vocabulary
+from qgrun.text.features.window import Window
+
+# Raised whenever the same text would give a model other inputs than it was trained on.
+FEATURES_VERSION = 1
+COMPONENT_WORDS = 8
+
+Ints = NDArray[np.int32]
+
+
+def check_features_version(version: int, folder: Path) -> None:
+    if version != FEATURES_VERSION:
+        raise QgError(
+            f"{folder} needs text features version {version} and this "
+            f"release has {FEATURES_VERSION}; upgrade qgdeploy"
+        )
+
+
+class FeatureSpec(msgspec.Struct, frozen=True):
+    """What a model reads. `style` fills the column of that name (see `qgtrain.examples`)."""
+
+    tags: tuple[str, ...]
+    before: int
+    after: int
+    max_source: int = 128
+    paths: bool = False
+    style: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Features:
+    """One example. An output id of `outputs + i` stands for the source word first seen at `i`."""
+
+    words: Ints  # [S] input ids
+    tags: Ints  # [S, columns]
+    source_ids: Ints  # [S] output ids
+    first: Ints  # [S] where each position's word first occurs
+    sentence: range
+    giveaway: range  # the answer, less leading articles and outer punctuation
+    path_words: Ints | None  # [P, COMPONENT_WORDS] input ids, then PAD
+
+
+class Featurizer:
+    def __init__(
+        self, spec: FeatureSpec, vocabulary: Vocabulary, labels: Mapping[str, Sequence[str]]
+    ) -> None:
+        self.spec = spec
+        self.vocabulary = vocabulary
+        self._labels = {kind: {x: i for i, x in enumerate(xs)} for kind, xs in labels.items()}
+
+    def __call__(self, window: Window, path: QueryPath | None) -> Features:
+        outputs = self.vocabulary.outputs
+        ids = self.vocabulary.ids(window.tokens.words)
+        seen: dict[str, int] = {}
+        first = [seen.setdefault(word, i) for i, word in enumerate(window.tokens.words)]
+        source_ids = [
+            i if UNKNOWN < i < outputs else outputs + at for i, at in zip(ids, first, strict=True)
+        ]
+        columns = [self._column(name, window, path, ids) for name in self.spec.tags]
+        table = np.array([ids, source_ids, first, *columns], np.int32)
+        return Features(
+            words=table[0],
+            tags=table[3:].T,
+            source_ids=table[1],
+            first=table[2],
+            sentence=window.sentence,
+            giveaway=_giveaway(window),
+            path_words=self._path_words(path) if path else None,
+        )
+
+    def _column(
+        self, name: str, window: Window, path: QueryPath | None, ids: list[int]
+    ) -> list[int]:
+        if name in self._labels:
+            index = self._labels[name]
+            return [index.get(label, 0) for label in getattr(window.annotation, name)]
+        if name == "style":
+            return [self.spec.style] * len(ids)
+        if name == "rarity":
+            return tags.rarity_tags(window, ids, self.vocabulary.outputs, UNKNOWN)
+        if path and name in _PATH_COLUMNS:
+            return _PATH_COLUMNS[name](window, path)
+        return _WINDOW_COLUMNS[name](window)
+
+    def _path_words(self, path: QueryPath) -> Ints:
+        rows = [self.vocabulary.ids(part.words[-COMPONENT_WORDS:]) for part in path.components]
+        return np.array([row + [PAD] * (COMPONENT_WORDS - len(row)) for row in rows], np.int32)
+
+
+_WINDOW_COLUMNS: dict[str, Callable[[Window], list[int]]] = {
+    "answer": tags.answer_tags,
+    "case": tags.case_tags,
+    "position": tags.position_tags,
+    "tree": tags.tree_tags,
+}
+_PATH_COLUMNS: dict[str, Callable[[Window, QueryPath], list[int]]] = {
+    "end": tags.end_tags,
+    "path": tags.path_tags,
+    "component": tags.component_tags,
+}
+
+
+def _giveaway(window: Window) -> range:
+    words = window.tokens.words
+    kept = [i for i in window.answer if words[i][:1].isalnum() and words[i] not in ARTICLES]
+    return range(kept[0], kept[-1] + 1) if kept else range(0)
+
+
+def collate(batch: Sequence[Features], source: int = 0, path: int = 0) -> dict[str, Ints]:
+    """Pad a batch to its longest source and path, or to `source` and `path` if those are longer."""
+    arrays = {
+        name: padded([getattr(item, name) for item in batch], source)
+        for name in ("words", "tags", "source_ids", "first")
+    }
+    arrays["lengths"] = np.array([len(item.words) for item in batch], np.int32)
+    arrays["giveaway"] = np.array([(f.giveaway.start, f.giveaway.stop) for f in batch], np.int32)
+    # The positions of the answer's sentence, then -1.
+    spans = [np.arange(f.sentence.start + 1, f.sentence.stop + 1, dtype=np.int32) for f in batch]
+    arrays["sentence"] = padded(spans) - 1
+    paths = [item.path_words for item in batch if item.path_words is not None]
+    if paths:
+        arrays["path_words"] = padded(paths, path)
+        arrays["path_lengths"] = np.array([len(words) for words in paths], np.int32)
+    return arrays
+
+
+def padded(rows: Sequence[Ints], length: int = 0) -> Ints:
+    table = np.zeros((len(rows), max(length, *map(len, rows)), *rows[0].shape[1:]), np.int32)
+    for target, row in zip(table, rows, strict=True):
+        target[: len(row)] = row
+    return table

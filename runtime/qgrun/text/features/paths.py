@@ -1,0 +1,160 @@
+"""Query paths: walks through the graph that start at the answer."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from qgrun.errors import RecordError, quoted
+from qgrun.text.analysis.tokens import tokenize
+from qgrun.text.features.graph import Fact, Graph, build_graph, root_of
+from qgrun.text.features.window import Window
+
+MAX_HOPS = 7
+MAX_PATH = 2 * MAX_HOPS + 1
+
+_FUNCTION_WORDS = frozenset(
+    "a an the this that these those his her its their of in on at to by for from with as and or"  # noqa: SIM905
+    " is are was were be been has have had 's".split()
+)
+_GUESSED_HOPS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Component:
+    """An entity or a relation. `positions` index the window; none if the text is not there."""
+
+    text: str
+    words: tuple[str, ...]
+    positions: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class QueryPath:
+    """Entity, relation, entity, ... Models are told when the end is only a guess."""
+
+    components: list[Component]
+    guessed: bool = False
+    graph: Graph | None = None  # the one that it walks, unless the caller gave the whole path
+
+
+def window_graph(window: Window) -> Graph:
+    """The graph of the answer's sentence, with the answer as one of its entities."""
+    return build_graph(window.tokens, window.annotation, window.sentence, [window.answer])
+
+
+def automatic_path(window: Window, graph: Graph, hops: int | None = None) -> QueryPath:
+    """End at the entity most likely to be asked about, or as near as can be to `hops` away."""
+    labels = window.annotation
+    routes = graph.routes(graph.entities.index(window.answer))
+
+    def appeal(entity: int) -> tuple[float, ...]:
+        span, distance = graph.entities[entity], len(routes[entity])
+        root = root_of(labels, span)
+        return (
+            -abs(distance - hops) if hops else 0 < distance <= _GUESSED_HOPS,
+            labels.pos[root] != "PRON",
+            distance + 1.5 * labels.relation[root].startswith("nsubj"),
+            -abs(span.start - window.answer.start),
+        )
+
+    route = routes[max(routes, key=appeal)]
+    return QueryPath(_components(window, graph, route), not hops, graph)
+
+
+def reference_path(window: Window, graph: Graph, question: Collection[str]) -> QueryPath:
+    """End at the farthest entity that the words of `question` name."""
+    routes = graph.routes(graph.entities.index(window.answer))
+
+    def is_named(entity: int) -> bool:
+        content = _content([window.tokens.words[i] for i in graph.entities[entity]])
+        return 2 * sum(word in question for word in content) >= len(content) > 0
+
+    end = max(
+        (entity for entity, route in routes.items() if not route or is_named(entity)),
+        key=lambda e: (len(routes[e]), abs(graph.entities[e].start - window.answer.start)),
+    )
+    return QueryPath(_components(window, graph, routes[end]), graph=graph)
+
+
+def path_to(window: Window, end: str) -> QueryPath:
+    """End at the caller's entity, which may lie in a neighbouring sentence."""
+    span = _find(window, tokenize(end).words, window.answer.start)
+    if not span:
+        raise RecordError(
+            "end_not_found",
+            f"the end {quoted(end)} is not in or beside the answer's sentence, outside the answer",
+        )
+    sentence = range(min(span.start, window.sentence.start), max(span.stop, window.sentence.stop))
+    graph = build_graph(window.tokens, window.annotation, sentence, [window.answer, span])
+    route = graph.routes(graph.entities.index(window.answer))[graph.entities.index(span)]
+    return QueryPath(_components(window, graph, route), graph=graph)
+
+
+def given_path(window: Window, texts: Sequence[str]) -> QueryPath:
+    """The caller's own path, each part tied to its occurrence nearest the part before."""
+    if len(texts) % 2 == 0 or len(texts) > MAX_PATH:
+        raise RecordError(
+            "invalid_record",
+            f"path has {len(texts)} parts; it must run entity, relation, entity, ... "
+            f"and have at most {MAX_PATH}",
+        )
+    components: list[Component] = []
+    near = window.answer.start
+    for text in texts:
+        words = tokenize(text).words
+        is_answer = not components and tuple(words) == _component(window, window.answer).words
+        positions = tuple(window.answer if is_answer else _find(window, words, near))
+        if not positions:  # a relation's words need not be adjacent
+            positions = tuple(i for word in words[:8] for i in _find(window, [word], near))
+        components.append(Component(text, tuple(words), positions))
+        near = positions[0] if positions else near
+    return QueryPath(components)
+
+
+def involvement(path: QueryPath, question: Collection[str]) -> list[bool]:
+    """Which components the question uses: the labels of equation 14.
+
+    Both ends count, unless the end is a guess.
+    """
+    used = [
+        any(word in question for word in _content(part.words) or part.words)
+        for part in path.components
+    ]
+    used[0] = True
+    used[-1] |= not path.guessed
+    return used
+
+
+def _content(words: Sequence[str]) -> list[str]:
+    return [word for word in words if word not in _FUNCTION_WORDS and word[:1].isalnum()]
+
+
+def _find(window: Window, words: list[str], near: int) -> range:
+    """The occurrence of `words` outside the answer that is nearest to `near`; empty if none."""
+    source, answer = window.tokens.words, window.answer
+    spans = [
+        range(i, i + len(words))
+        for i in range(len(source) - len(words) + 1)
+        if source[i : i + len(words)] == words
+        and (i >= answer.stop or i + len(words) <= answer.start)
+    ]
+    return min(spans, key=lambda span: abs(span.start - near), default=range(0))
+
+
+def _components(window: Window, graph: Graph, route: list[Fact]) -> list[Component]:
+    entity = graph.entities.index(window.answer)
+    components = [_component(window, window.answer)]
+    for fact in route:
+        entity = fact.object if fact.subject == entity else fact.subject
+        components += [_component(window, part) for part in (fact.relation, graph.entities[entity])]
+    if len(components) > MAX_PATH:  # the two ends matter most
+        components[MAX_PATH - 2 : -2] = []
+    return components
+
+
+def _component(window: Window, positions: Sequence[int]) -> Component:
+    tokens = window.tokens
+    text = "".join(
+        ("" if i - 1 in positions and tokens.glued(i) else " ") + tokens.spellings[i]
+        for i in positions
+    )
+    return Component(text[1:], tuple(tokens.words[i] for i in positions), tuple(positions))

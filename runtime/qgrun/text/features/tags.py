@@ -1,0 +1,97 @@
+"""Per-token features. Each column holds whole numbers below `TAG_VALUES`."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+
+from qgrun.text.features.graph import root_of
+from qgrun.text.features.paths import QueryPath
+from qgrun.text.features.window import Window
+
+TAG_VALUES = 64
+
+_DISTANCES = (1, 2, 3, 4, 6, 8, 11, 15, 20, 28)
+_RANKS = (4096, 8192, 16384)
+_MAX_DEPTH = 9
+
+
+def span_tags(size: int, spans: Sequence[Sequence[int]], begin: int = 1) -> list[int]:
+    """BIO tags: 0 outside, `begin` at a span's first position, `begin + 1` at its others."""
+    tags = [0] * size
+    for span in spans:
+        for i in span:
+            tags[i] = begin + (i != span[0])
+    return tags
+
+
+def answer_tags(window: Window) -> list[int]:
+    return span_tags(len(window.tokens), [window.answer])
+
+
+def end_tags(window: Window, path: QueryPath) -> list[int]:
+    return span_tags(len(window.tokens), [path.components[-1].positions], 3 if path.guessed else 1)
+
+
+def path_tags(window: Window, path: QueryPath) -> list[int]:
+    return span_tags(len(window.tokens), [part.positions for part in path.components])
+
+
+def component_tags(window: Window, path: QueryPath) -> list[int]:
+    """0 off the path, else the component's number from 1."""
+    numbers = {i: n for n, part in enumerate(path.components, 1) for i in part.positions}
+    return [numbers.get(i, 0) for i in range(len(window.tokens))]
+
+
+def case_tags(window: Window) -> list[int]:
+    """Lower, capitalised, all capitals, digit or other; and whether glued to the token before."""
+    tokens = window.tokens
+    return [
+        (0 if s.islower() else 2 if s.isupper() else 1 if s[0].isalpha() else 4 - s[0].isdigit())
+        + 5 * (start == end)
+        for s, start, end in zip(tokens.spellings, tokens.starts, [-1, *tokens.ends], strict=False)
+    ]
+
+
+def rarity_tags(window: Window, ids: Sequence[int], outputs: int, unknown: int) -> list[int]:
+    """How rare the word is, whether it recurs in the window, and whether the answer holds it."""
+    words = window.tokens.words
+    counts = Counter(words)
+    in_answer = set(words[window.answer.start : window.answer.stop])
+    return [
+        (5 if i == unknown else 0 if i < outputs else 1 + bisect_left(_RANKS, i))
+        + 6 * (counts[word] > 1)
+        + 12 * (word in in_answer)
+        for word, i in zip(words, ids, strict=True)
+    ]
+
+
+def position_tags(window: Window) -> list[int]:
+    """Which side of the answer and how far; outside its sentence, only which side."""
+    answer, sentence = window.answer, window.sentence
+    return [
+        *[1] * sentence.start,
+        *(
+            3 + bisect_left(_DISTANCES, answer.start - i)
+            for i in range(sentence.start, answer.start)
+        ),
+        *[0] * len(answer),
+        *(16 + bisect_left(_DISTANCES, i + 1) for i in range(sentence.stop - answer.stop)),
+        *[2] * (len(window.tokens) - sentence.stop),
+    ]
+
+
+def tree_tags(window: Window) -> list[int]:
+    """Steps up the dependency tree from the answer, and then down, to reach each token."""
+    heads = window.annotation.head
+    steps: dict[int, tuple[int, int]] = {}
+    node = root_of(window.annotation, window.answer)
+    while node not in steps:
+        steps[node] = (len(steps), 0)
+        node = heads[node]
+    tags = []
+    for node in range(len(heads)):
+        down = 0
+        while node not in steps and down < _MAX_DEPTH and heads[node] != node:
+            node, down = heads[node], down + 1
+        tags.append(1 + 7 * min(steps[node][0], 7) + min(down, 6) if node in steps else 0)
+    return tags

@@ -1,0 +1,1 @@
+"""From a model's output ids to a question that people can read."""

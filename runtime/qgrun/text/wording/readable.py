@@ -1,0 +1,71 @@
+"""Spelled words as a question that people can read."""
+
+import re
+from itertools import pairwise
+
+from qgrun.text.features.window import Window
+from qgrun.text.wording.spelling import Word
+
+_PAIRS = {"(": ")", "[": "]", "{": "}", '"': '"'}
+_JOINERS = frozenset("-–/")
+_NO_SPACE_BEFORE = _JOINERS | {*",.;:!?%'°", "'s", "n't", "'re", "'ve", "'ll", "'d", "'m"}
+_NO_SPACE_AFTER = _JOINERS | set("$£€¥#")
+_DANGLING = _JOINERS | {*",.;:!?—", "--", "..."}
+
+
+def readable(words: list[Word], window: Window) -> str:
+    """Join words as the source does, or else by English rules, and end with a question mark."""
+    words = _with_right_articles(_without_stutters(_paired(words)))
+    while len(words) > 1 and words[-1].form in _DANGLING:
+        words.pop()
+    pieces = [words[0].spelling[:1].upper(), words[0].spelling[1:]]
+    for before, word in pairwise(words):
+        if word.position is not None and before.position == word.position - 1:
+            glued = window.tokens.glued(word.position)
+        else:
+            glued = word.form in _NO_SPACE_BEFORE or before.form in _NO_SPACE_AFTER
+        glued = glued or before.opens or word.closes
+        pieces.append(word.spelling if glued else " " + word.spelling)
+    return "".join(pieces) + "?"
+
+
+def _without_stutters(words: list[Word]) -> list[Word]:
+    """Say a word twice running only where the source does; otherwise keep the second."""
+    kept = [
+        word
+        for word, following in pairwise(words)
+        if word.form != following.form
+        or word.opens
+        or word.closes
+        or (word.position is not None and following.position == word.position + 1)
+    ]
+    return kept + words[-1:]
+
+
+def _with_right_articles(words: list[Word]) -> list[Word]:
+    """Mend "a" and "an" where the next word's spelling leaves no doubt."""
+    for word, following in pairwise(words):
+        is_article = word.spelling in ("a", "an") and word.position is None
+        if is_article and following.spelling[1:].islower():
+            if re.match("(?!eu|ew|on[ce])[aeio]", following.form):
+                word.spelling = "an"
+            elif re.match("[b-df-gj-np-tv-z]", following.form):
+                word.spelling = "a"
+    return words
+
+
+def _paired(words: list[Word]) -> list[Word]:
+    """Mark brackets and quotes that pair up round something, and drop the rest."""
+    waiting: list[int] = []
+    for i, word in enumerate(words):
+        if waiting and word.form == _PAIRS[words[waiting[-1]].form]:
+            opener = waiting.pop()
+            words[opener].opens = word.closes = i > opener + 1
+        elif word.form in _PAIRS:
+            waiting.append(i)
+    marks = {*_PAIRS, *_PAIRS.values()}
+    kept = [word for word in words if word.opens or word.closes or word.form not in marks]
+    for word in kept:
+        if word.form == '"':
+            word.spelling = '"'
+    return kept
