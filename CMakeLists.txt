@@ -8,14 +8,15 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
-set(SOURCES kernels/qgkernels/cpp)
-nanobind_add_module(_native NOMINSIZE ${SOURCES}/module.cpp ${SOURCES}/calls.cpp ${SOURCES}/matrix.cpp)
+set(SEARCH kernels/qgkernels/search/cpp)
+set(LAYERS kernels/qgkernels/layers/cpp)
+nanobind_add_module(_native NOMINSIZE kernels/qgkernels/cpp/module.cpp ${LAYERS}/calls.cpp ${LAYERS}/matrix.cpp)
 target_compile_options(_native PRIVATE -fno-math-errno -Wall -Wextra)
 target_link_libraries(_native PRIVATE Threads::Threads)
 
 # The same source once per instruction set; levels.h chooses among them at run time.
 function(add_level name)
-  add_library(${name} OBJECT ${SOURCES}/operations.cpp ${SOURCES}/layers.cpp ${SOURCES}/products.cpp)
+  add_library(${name} OBJECT ${SEARCH}/operations.cpp ${LAYERS}/layers.cpp ${LAYERS}/products.cpp)
   target_compile_definitions(${name} PRIVATE QG_LEVEL=${name})
   target_compile_options(${name} PRIVATE -O3 -fno-math-errno -fno-trapping-math -Wall -Wextra ${ARGN})
   target_link_libraries(_native PRIVATE ${name})

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from qgkernels.beams import END, START, UNKNOWN
+from qgkernels.search.beams import END, START, UNKNOWN
 from qgrun.decoding.search import Found, Hypothesis
 from qgrun.options import Options
 from qgrun.text.features.featurizer import Features, collate

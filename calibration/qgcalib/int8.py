@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 
 from qgcalib.products import Product, find_products
 from qgcalib.surgery import extract
-from qgkernels.layers import INPUT_LEVELS, quantised_weight
+from qgkernels.layers.reference import INPUT_LEVELS, quantised_weight
 from qgrun.bundle.manifest import Graph
 
 _PORTABLE_LEVELS = 127

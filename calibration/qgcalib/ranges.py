@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from onnxruntime.quantization.calibrate import HistogramCollector
 
-from qgkernels.layers import INPUT_LEVELS, WEIGHT_LEVELS, quantised_weight
+from qgkernels.layers.reference import INPUT_LEVELS, WEIGHT_LEVELS, quantised_weight
 from qgrun.backends.cpu.backend import CpuBackend, HostWorkspace
 from qgrun.backends.cpu.kernels import Run
 from qgrun.backends.cpu.stages import Host, Loaded, constants_of

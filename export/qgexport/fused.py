@@ -1,4 +1,4 @@
-"""Variants of modules that trace to custom nodes, which `qgkernels.layers` runs."""
+"""Variants of modules that trace to custom nodes, which `qgkernels.layers.reference` runs."""
 
 import copy
 import json

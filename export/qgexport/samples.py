@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qgkernels.beams import END, PAD
+from qgkernels.search.beams import END, PAD
 from qgrun.text.analysis.annotator import HASH_BUCKETS, AnnotatorSpec
 from qgrun.text.features.featurizer import COMPONENT_WORDS
 from qgrun.text.features.paths import MAX_PATH

@@ -13,7 +13,7 @@ from qgcalib.products import weight_name
 from qgcalib.surgery import ancestors, evaluate, extract, probe, untyped, varying
 from qgexport.fused import DOMAIN
 from qgexport.graphs import TRACED_SIZES, Traced
-from qgkernels.layers import WITH_MATRICES
+from qgkernels.layers.reference import WITH_MATRICES
 from qgrun.bundle.manifest import Graph, Stage, TensorSpec
 
 

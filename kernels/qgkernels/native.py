@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qgkernels import _native
-from qgkernels.beams import OPERATIONS, POINTERS, Beams, Packed
+from qgkernels.search.beams import OPERATIONS, POINTERS, Beams, Packed
 
 Run = Callable[[int], None]  # on that many leading rows
 
@@ -38,7 +38,7 @@ def bind(
 def bind_layer(
     name: str, tensors: Sequence[NDArray[Any]], *constants: Any, level: str = BEST
 ) -> Run:
-    """The twin of `qgkernels.layers.bind`. Matrices come from the level's `matrix`."""
+    """The twin of `qgkernels.layers.reference.bind`. Matrices come from the level's `matrix`."""
     if name == "product":
         return _native.product(tensors, *constants)
     if name == "recur":

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from qgkernels.beams import MAX_BEAM
+from qgkernels.search.beams import MAX_BEAM
 from qgrun.errors import OptionError, quoted
 from qgrun.text.features.paths import MAX_HOPS
 

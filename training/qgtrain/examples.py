@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from qgkernels.beams import END, UNKNOWN
+from qgkernels.search.beams import END, UNKNOWN
 from qgrun.errors import QgError, RecordError
 from qgrun.text.analysis.annotator import Annotator
 from qgrun.text.analysis.answer import locate

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from qgkernels.beams import END, START, UNKNOWN
+from qgkernels.search.beams import END, START, UNKNOWN
 from qgrun.options import Options
 from qgrun.text.features.featurizer import Features, collate
 from qgtrain.checkpoint import Checkpoint

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "layers.h"
-#include "operations.h"
+#include "../layers/cpp/layers.h"
+#include "../search/cpp/operations.h"
 
 struct Level {
   std::string name;

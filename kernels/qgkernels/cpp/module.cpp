@@ -11,7 +11,7 @@
 #include <future>
 #include <numeric>
 
-#include "calls.h"
+#include "../layers/cpp/calls.h"
 
 namespace nb = nanobind;
 

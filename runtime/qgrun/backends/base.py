@@ -7,7 +7,7 @@ from typing import Any, Generic
 
 from numpy.typing import DTypeLike, NDArray
 
-from qgkernels.beams import A, Beams
+from qgkernels.search.beams import A, Beams
 from qgrun.bundle.manifest import Graph, Role
 
 

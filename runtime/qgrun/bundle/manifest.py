@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
-from qgkernels.beams import MAX_BEAM, Array
-from qgkernels.layers import LAYERS
+from qgkernels.layers.reference import LAYERS
+from qgkernels.search.beams import MAX_BEAM, Array
 from qgrun.bundle.shipped import model_folder
 from qgrun.bundle.storage import read_json, sha256, write_json
 from qgrun.errors import QgError, quoted
@@ -39,7 +39,7 @@ class TensorSpec(msgspec.Struct, frozen=True):
 
 
 class Stage(msgspec.Struct, frozen=True, omit_defaults=True):
-    """An ONNX file, or a layer of `qgkernels.layers`. A stage with no inputs runs once, at load."""
+    """An ONNX file, or a layer of `qgkernels.layers.reference`. A stage with no inputs runs once, at load."""
 
     run: str
     inputs: list[str]

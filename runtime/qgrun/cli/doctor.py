@@ -66,7 +66,7 @@ def _simd() -> str:
 
 def _gpus() -> str:
     try:
-        from qgkernels.cuda.device import CudaError, Device, device_count
+        from qgkernels.search.cuda.device import CudaError, Device, device_count
     except ImportError:
         return "unknown: neither the gpu nor the tensorrt extra is installed"
     found = []

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qgkernels.beams import CARRIED, START, Array, Beams, Rules, layout
+from qgkernels.search.beams import CARRIED, START, Array, Beams, Rules, layout
 from qgrun.backends.base import Workspace
 from qgrun.bundle.manifest import Bundle, Graph
 from qgrun.options import Options

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from qgkernels import trials
-from qgkernels.beams import OPERATIONS, Beams
+from qgkernels.search import trials
+from qgkernels.search.beams import OPERATIONS, Beams
 from qgrun.backends.base import Backend
 from qgrun.backends.cpu.backend import CpuBackend
 from qgrun.backends.cpu.kernels import NUMPY_KERNELS

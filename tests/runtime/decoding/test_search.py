@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from qgkernels.beams import END
+from qgkernels.search.beams import END
 from qgrun import Generator, QgError
 from qgrun.backends.cpu.backend import CpuBackend
 from qgrun.backends.cpu.kernels import NUMPY_KERNELS

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from qgkernels.beams import PAD, UNKNOWN
+from qgkernels.search.beams import PAD, UNKNOWN
 from qgrun.text.features.tags import TAG_VALUES
 
 SCALE = 0.4  # the standard deviation of a fresh embedding, as in GloVe

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, logsigmoid
 
-from qgkernels.beams import START, UNKNOWN
+from qgkernels.search.beams import START, UNKNOWN
 from qgtrain.layers import length_mask
 from qgtrain.models.config import ModelConfig
 from qgtrain.models.network import Batch, Encoded, Network

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from qgkernels.beams import Beams
+from qgkernels.search.beams import Beams
 from qgrun.backends.base import Backend, Workspace
 from qgrun.backends.cpu.kernels import Kernels, Run, best_kernels
 from qgrun.backends.cpu.stages import Host, Loaded, aligned, load_stages, storage_slots

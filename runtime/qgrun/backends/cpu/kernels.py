@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from qgkernels import layers, reference
+from qgkernels.layers import reference as layers
+from qgkernels.search import reference
 
 Run = Callable[[int], None]  # on that many leading rows
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qgkernels.layers import WITH_MATRICES
+from qgkernels.layers.reference import WITH_MATRICES
 from qgrun.backends.cpu.kernels import Kernels
 from qgrun.backends.onnxruntime import open_session
 from qgrun.bundle.manifest import Bundle, Graph, Role, Stage, Target

@@ -10,10 +10,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from qgkernels.beams import Beams
-from qgkernels.cuda.compiler import cached_kernels, macros
-from qgkernels.cuda.device import CudaError, Device
-from qgkernels.cuda.launches import DeviceArray, move_launches, step_launches
+from qgkernels.search.beams import Beams
+from qgkernels.search.cuda.compiler import cached_kernels, macros
+from qgkernels.search.cuda.device import CudaError, Device
+from qgkernels.search.cuda.launches import DeviceArray, move_launches, step_launches
 from qgrun.backends.base import Backend, Workspace
 from qgrun.backends.gpu.profiles import capacities, largest_sizes
 from qgrun.bundle.manifest import Bundle, Role

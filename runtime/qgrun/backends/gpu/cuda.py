@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from qgkernels.cuda.device import Device
+from qgkernels.search.cuda.device import Device
 from qgrun.backends.gpu.backend import GpuBackend, Tensors, open_device
 from qgrun.backends.onnxruntime import bind, import_onnxruntime, open_session
 from qgrun.bundle.manifest import Bundle, Role

@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from qgkernels.beams import Rules, layout
+from qgkernels.search.beams import Rules, layout
 from qgrun.bundle.manifest import Bundle, Role
 from qgrun.options import MAX_LENGTH
 from qgrun.text.analysis.annotator import BATCH_SEGMENTS

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from qgkernels.cuda.device import Device
+from qgkernels.search.cuda.device import Device
 from qgrun.backends.gpu.backend import GpuBackend, Tensors, open_device
 from qgrun.backends.gpu.engines import cached_engine, import_tensorrt, logger_of
 from qgrun.bundle.manifest import Bundle, Role

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from qgkernels.beams import Array
+from qgkernels.search.beams import Array
 from qgrun.decoding.finish import finish
 from qgrun.decoding.pipeline import Pipeline
 from qgrun.decoding.prepare import Job

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from qgkernels.beams import PAD, UNKNOWN
+from qgkernels.search.beams import PAD, UNKNOWN
 from qgrun.errors import QgError
 from qgrun.text.analysis.tokens import ARTICLES
 from qgrun.text.features import tags

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import msgspec
 
-from qgkernels.beams import UNKNOWN
+from qgkernels.search.beams import UNKNOWN
 
 VOCABULARY_FILE = "vocabulary.json"
 SPECIALS = ("<pad>", "<start>", "<end>", "<unknown>")  # the tokeniser splits these in text

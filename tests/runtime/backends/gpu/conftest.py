@@ -9,7 +9,7 @@ def machine(monkeypatch):
     from tests.runtime.backends.gpu import doubles
 
     pretend = doubles.Machine()
-    monkeypatch.setattr("qgkernels.cuda.device.driver", doubles.driver_double(pretend))
+    monkeypatch.setattr("qgkernels.search.cuda.device.driver", doubles.driver_double(pretend))
     monkeypatch.setattr("qgrun.backends._has_driver", lambda: True)
     monkeypatch.setitem(sys.modules, "tensorrt", doubles.tensorrt_double(pretend))
     monkeypatch.setattr("onnxruntime.InferenceSession", doubles.session_double(pretend))

@@ -18,7 +18,7 @@ import tensorrt_rtx
 from cuda.bindings import driver
 
 from qgrun.backends import _has_driver
-from tests.kernels import shim
+from tests.kernels.search import shim
 
 OK = driver.CUresult.CUDA_SUCCESS
 STREAM = 0x5710

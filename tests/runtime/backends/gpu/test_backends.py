@@ -171,7 +171,7 @@ def test_the_doctor_verifies_every_backend_and_notices_a_wrong_kernel(
     assert (done.status, done.out.count(": ok"), done.out.count("works")) == (0, 24, 3)
     assert "1: Double 1, sm_89, driver for CUDA 13.0" in done.out
 
-    from tests.kernels import shim
+    from tests.kernels.search import shim
 
     real = shim.launch
     monkeypatch.setattr(shim, "launch", lambda p, half: p[0][0] == "word_coverage" or real(p, half))

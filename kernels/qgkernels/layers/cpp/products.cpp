@@ -3,7 +3,7 @@
 // Every output is summed in the same order whatever tile it falls in, so a row's result does not
 // depend on its neighbours.
 #include "layers.h"
-#include "simd.h"
+#include "../../cpp/simd.h"
 
 #if defined(__SSE2__)
 #include <immintrin.h>

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qgkernels.beams import UNKNOWN
+from qgkernels.search.beams import UNKNOWN
 
 INPUT_LEVELS = 127
 # Without VNNI, a CPU adds pairs of products in 16 bits: 2 x 255 x 63 fits; 8-bit weights do not.

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from qgkernels import layers
+from qgkernels.layers import reference as layers
 
 native = pytest.importorskip("qgkernels.native")  # test_native_kernels_are_built fails instead
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qgkernels.beams import OPERATIONS, Beams, Packed
+from qgkernels.search.beams import OPERATIONS, Beams, Packed
 
 THREADS = 128
 KERNELS = (*OPERATIONS, "move_rows")

@@ -1,8 +1,8 @@
 // The layers of layers.py that need no matrix. Compiled once per instruction set.
 #include "layers.h"
 
-#include "../beams.h"
-#include "simd.h"
+#include "../../search/beams.h"
+#include "../../cpp/simd.h"
 
 namespace {
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qgkernels.beams import (
+from qgkernels.search.beams import (
     END,
     MIN_PROBABILITY,
     MIN_UNCERTAINTY,

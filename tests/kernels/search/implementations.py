@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from qgkernels.beams import Beams
-from qgkernels.cuda.launches import DeviceArray, step_launches
-from tests.kernels import shim
+from qgkernels.search.beams import Beams
+from qgkernels.search.cuda.launches import DeviceArray, step_launches
+from tests.kernels.search import shim
 
 CASES = {
     "one of everything": dict(rows=1, width=1, beam=1, source=1, vocabulary=7, hidden=1),
@@ -47,7 +47,7 @@ def sanitized(sanitizer, remove=None):
 
 @cache
 def _cubin(arch, half):
-    from qgkernels.cuda.compiler import compile_kernels, macros
+    from qgkernels.search.cuda.compiler import compile_kernels, macros
 
     return compile_kernels(arch, macros(half, 20_000))
 
@@ -55,7 +55,7 @@ def _cubin(arch, half):
 @contextmanager
 def gpu_copies(arrays, half=False):
     """A device with our kernels and copies of `arrays`, which are copied back at the end."""
-    from qgkernels.cuda.device import Device
+    from qgkernels.search.cuda.device import Device
 
     device = Device(0)
     try:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from qgkernels.cuda import launches
-from qgkernels.cuda.launches import DeviceArray
+from qgkernels.search.cuda import launches
+from qgkernels.search.cuda.launches import DeviceArray
 
 HERE = Path(__file__).parent
 KERNELS = Path(launches.__file__).parent

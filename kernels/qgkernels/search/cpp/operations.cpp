@@ -1,7 +1,7 @@
 // The operations of reference.py, one example at a time. Compiled once per instruction set.
 #include "operations.h"
 
-#include "simd.h"
+#include "../../cpp/simd.h"
 
 namespace {
 

@@ -8,7 +8,7 @@ import numpy as np
 from cuda.bindings import driver
 from numpy.typing import NDArray
 
-from qgkernels.cuda.launches import KERNELS, DeviceArray, Launch
+from qgkernels.search.cuda.launches import KERNELS, DeviceArray, Launch
 
 
 class CudaError(RuntimeError):

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qgkernels import reference
-from qgkernels.beams import END, OPERATIONS, UNKNOWN, Beams, Rules, layout
+from qgkernels.search import reference
+from qgkernels.search.beams import END, OPERATIONS, UNKNOWN, Beams, Rules, layout
 
 HostBeams = Beams[NDArray[Any]]
 Implementation = Callable[[HostBeams, tuple[str, ...]], None]  # runs those operations in place

@@ -7,13 +7,13 @@ import re
 import numpy as np
 import pytest
 
-from qgkernels import reference
-from qgkernels.beams import END, OPERATIONS
-from qgkernels.cuda import compiler
-from qgkernels.cuda.launches import KERNELS, move_launches
-from qgkernels.trials import fault_of, random_beams
-from tests.kernels import shim
-from tests.kernels.implementations import CASES, on_shim, sanitized
+from qgkernels.search import reference
+from qgkernels.search.beams import END, OPERATIONS
+from qgkernels.search.cuda import compiler
+from qgkernels.search.cuda.launches import KERNELS, move_launches
+from qgkernels.search.trials import fault_of, random_beams
+from tests.kernels.search import shim
+from tests.kernels.search.implementations import CASES, on_shim, sanitized
 
 BARRIERS = [
     f"{path.name}:{number}"

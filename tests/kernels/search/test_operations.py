@@ -6,12 +6,12 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from qgkernels import reference
-from qgkernels.beams import OPERATIONS, Beams
-from qgkernels.cuda.launches import move_launches
-from qgkernels.trials import fault_of, random_beams
-from tests.kernels import shim
-from tests.kernels.implementations import CASES, gpu_copies, native, on_gpu, on_shim
+from qgkernels.search import reference
+from qgkernels.search.beams import OPERATIONS, Beams
+from qgkernels.search.cuda.launches import move_launches
+from qgkernels.search.trials import fault_of, random_beams
+from tests.kernels.search import shim
+from tests.kernels.search.implementations import CASES, gpu_copies, native, on_gpu, on_shim
 
 CUDA = [pytest.param(on_shim, id="shim"), pytest.param(on_gpu, id="gpu", marks=pytest.mark.gpu)]
 EVERY = list(CUDA)

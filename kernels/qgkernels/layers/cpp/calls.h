@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "levels.h"
+#include "../../cpp/levels.h"
 #include "matrix.h"
 
 using Tensor = nanobind::ndarray<nanobind::c_contig, nanobind::device::cpu>;

@@ -1,0 +1,1 @@
+"""The network layers that the CPU backend runs itself, in NumPy and C++."""

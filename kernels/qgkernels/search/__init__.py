@@ -1,0 +1,1 @@
+"""The work of a search step outside the network, in NumPy, C++ and CUDA."""
