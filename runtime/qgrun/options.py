@@ -7,9 +7,9 @@ import msgspec
 
 from qgkernels.search.beams import MAX_BEAM
 from qgrun.errors import OptionError, quoted
-from qgrun.text.features.paths import MAX_HOPS
 
 MAX_LENGTH = 64
+MAX_HOPS = 7
 
 _RANGES: dict[str, tuple[type, float, float]] = {
     "beam": (int, 1, MAX_BEAM),

@@ -39,7 +39,7 @@ class TensorSpec(msgspec.Struct, frozen=True):
 
 
 class Stage(msgspec.Struct, frozen=True, omit_defaults=True):
-    """An ONNX file, or a layer of `qgkernels.layers.reference`. A stage with no inputs runs once, at load."""
+    """An ONNX file, or a layer of `qgkernels.layers`. A stage with no inputs runs once, at load."""
 
     run: str
     inputs: list[str]

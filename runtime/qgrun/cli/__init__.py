@@ -183,7 +183,7 @@ def serve(
     with Generator.load(
         model, backend=backend, threads=threads, batch_size=batch_size, device=device
     ) as generator:
-        server.run(server.create_app(generator, max_request_bytes, max_queue), host, port)
+        server.run(server.create_app(generator, max_request_bytes, max_queue, say), host, port, say)
 
 
 @app.command()

@@ -5,7 +5,7 @@ import socket
 import sys
 import time
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -15,7 +15,6 @@ import uvicorn
 from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 
-from qgrun.cli.program import say
 from qgrun.errors import OptionError, QgError, quoted
 from qgrun.files.columns import Columns
 from qgrun.files.json_readers import checked
@@ -133,7 +132,9 @@ class _Service:
             self.held -= count
 
 
-def create_app(generator: Generator, max_bytes: int, max_queue: int) -> FastAPI:
+def create_app(
+    generator: Generator, max_bytes: int, max_queue: int, say: Callable[[str], None] = print
+) -> FastAPI:
     service = _Service(generator, max_bytes, max_queue)
 
     @asynccontextmanager
@@ -149,7 +150,7 @@ def create_app(generator: Generator, max_bytes: int, max_queue: int) -> FastAPI:
     return app
 
 
-def run(app: FastAPI, host: str, port: int) -> None:
+def run(app: FastAPI, host: str, port: int, say: Callable[[str], None]) -> None:
     """On SIGTERM or Ctrl-C, stop listening and answer every request that was accepted."""
     try:
         listener = socket.create_server(

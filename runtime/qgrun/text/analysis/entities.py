@@ -32,6 +32,12 @@ def find_entities(
     return sorted(found, key=lambda span: span.start)
 
 
+def root_of(labels: Annotation, span: range) -> int:
+    """The last token of `span` that does not depend on another of its tokens."""
+    outward = (i for i in reversed(span) if labels.head[i] not in span or labels.head[i] == i)
+    return next((i for i in outward if labels.pos[i] != "PUNCT"), span[-1])
+
+
 def _ends_phrase(tokens: Tokens, labels: Annotation, i: int) -> bool:
     if labels.pos[i] in _NOMINAL or labels.tag[i] == "PRP":
         return True

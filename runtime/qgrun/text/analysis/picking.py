@@ -12,12 +12,12 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
-from qgrun.bundle.storage import read_json
+import msgspec
+
 from qgrun.text.analysis.annotator import Annotation
-from qgrun.text.analysis.entities import find_entities
+from qgrun.text.analysis.entities import find_entities, root_of
 from qgrun.text.analysis.passage import Passage
 from qgrun.text.analysis.tokens import ARTICLES, Tokens
-from qgrun.text.features.graph import root_of
 
 WEIGHTS_FILE = Path(__file__).with_name("picking.json")
 
@@ -84,7 +84,7 @@ def candidates(passage: Passage) -> Iterator[Candidate]:
 
 @cache
 def _weights() -> dict[str, float]:
-    return read_json(WEIGHTS_FILE, dict[str, float])
+    return msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=dict[str, float])
 
 
 def _named(labels: Annotation) -> set[range]:

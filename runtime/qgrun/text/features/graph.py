@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from qgrun.text.analysis.annotator import Annotation
-from qgrun.text.analysis.entities import find_entities
+from qgrun.text.analysis.entities import find_entities, root_of
 from qgrun.text.analysis.tokens import Tokens
 
 _VERBS = frozenset({"VERB", "AUX"})
@@ -67,12 +67,6 @@ def build_graph(
             facts.setdefault(frozenset((left, right)), Fact(left, links or tuple(between), right))
             parts = _merged(parts, left, right)
     return Graph(entities, list(facts.values()))
-
-
-def root_of(labels: Annotation, span: range) -> int:
-    """The last token of `span` that does not depend on another of its tokens."""
-    outward = (i for i in reversed(span) if labels.head[i] not in span or labels.head[i] == i)
-    return next((i for i in outward if labels.pos[i] != "PUNCT"), span[-1])
 
 
 def _merged(parts: list[int], a: int, b: int) -> list[int]:

@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from qgrun.errors import RecordError, quoted
+from qgrun.options import MAX_HOPS
+from qgrun.text.analysis.entities import root_of
 from qgrun.text.analysis.tokens import tokenize
-from qgrun.text.features.graph import Fact, Graph, build_graph, root_of
+from qgrun.text.features.graph import Fact, Graph, build_graph
 from qgrun.text.features.window import Window
 
-MAX_HOPS = 7
 MAX_PATH = 2 * MAX_HOPS + 1
 
 _FUNCTION_WORDS = frozenset(

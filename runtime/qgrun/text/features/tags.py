@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 
-from qgrun.text.features.graph import root_of
+from qgrun.text.analysis.entities import root_of
 from qgrun.text.features.paths import QueryPath
 from qgrun.text.features.window import Window
 
