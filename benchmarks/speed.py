@@ -21,22 +21,22 @@ from qgrun.backends.cpu.kernels import NUMPY_KERNELS
 from qgrun.bundle.manifest import Bundle
 from qgrun.decoding.finish import finish
 from qgrun.decoding.pipeline import Pipeline
-from qgrun.decoding.search import Found
+from qgrun.decoding.search import SearchResult
 from qgrun.generator import open_pipeline
 from qgrun.options import Options
 from qgrun.text.features.featurizer import Features
 from qgtrain.checkpoint import Checkpoint
 from qgtrain.evaluation.overlap import bleu, treebank
 
-Decode = Callable[[Sequence[Features], Options], list[Found]]
+Decode = Callable[[Sequence[Features], Options], list[SearchResult]]
 
 
 def interleaved(
     systems: Mapping[str, Decode], examples: Sequence[Features], options: Options, rounds: int
-) -> tuple[dict[str, float], dict[str, list[Found]]]:
+) -> tuple[dict[str, float], dict[str, list[SearchResult]]]:
     """Each round gives every system the same fresh share of the examples."""
     spent = dict.fromkeys(systems, 0.0)
-    found: dict[str, list[Found]] = {name: [] for name in systems}
+    found: dict[str, list[SearchResult]] = {name: [] for name in systems}
     for decode in systems.values():
         decode(examples[:8], options)
     for share in np.array_split(np.arange(len(examples)), rounds):
@@ -77,9 +77,9 @@ def stages(pipeline: Pipeline, rows: Sequence[Row], options: Options) -> dict[st
 
 
 def _questions(
-    pipeline: Pipeline, items: Sequence[Any], found: Sequence[Found], options: Options
+    pipeline: Pipeline, items: Sequence[Any], found: Sequence[SearchResult], options: Options
 ) -> list[str]:
-    bare = (Found(x.hypotheses) for x in found)
+    bare = (SearchResult(x.hypotheses) for x in found)
     results = (
         finish(i, [x], 0, 0, pipeline.bundle.vocabulary, options)
         for i, x in zip(items, bare, strict=True)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from qgkernels.search.beams import END, START, UNKNOWN
-from qgrun.decoding.search import Found, Hypothesis
+from qgrun.decoding.search import Hypothesis, SearchResult
 from qgrun.options import Options
 from qgrun.text.features.featurizer import Features, collate
 from qgtrain.checkpoint import Checkpoint
@@ -25,7 +25,7 @@ class TorchDecoder:
         self.batch_size, self.device = batch_size, device
         self.hypothesis_steps = 0
 
-    def decode(self, examples: Sequence[Features], options: Options) -> list[Found]:
+    def decode(self, examples: Sequence[Features], options: Options) -> list[SearchResult]:
         order = sorted(range(len(examples)), key=lambda i: len(examples[i].words))
         found = {}
         for start in range(0, len(order), self.batch_size):
@@ -36,7 +36,7 @@ class TorchDecoder:
                 )
         return [found[i] for i in range(len(examples))]
 
-    def _search(self, examples: list[Features], options: Options) -> list[Found]:
+    def _search(self, examples: list[Features], options: Options) -> list[SearchResult]:
         beam, beta, size = options.beam, options.beta, self.vocabulary.outputs
         batch = {name: torch.from_numpy(x).to(self.device) for name, x in collate(examples).items()}
         encoded = self.network.encode(batch)
@@ -56,7 +56,7 @@ class TorchDecoder:
             "history": torch.full((count, 1, 1), START, device=self.device),
             "coverage": state.new_zeros(count, 1, source),
             "logs": state.new_zeros(count, 1),
-            "doubts": state.new_zeros(count, 1),
+            "uncertainties": state.new_zeros(count, 1),
             "overlaps": state.new_zeros(count, 1),
             "state": state,
         }
@@ -76,27 +76,27 @@ class TorchDecoder:
             if options.coverage_penalty:
                 covered = torch.zeros_like(attention).scatter_add_(2, first, rows["coverage"])
                 overlaps = overlaps + torch.minimum(copy, covered).sum(-1)
-            doubts = rows["doubts"] - (1 - gate) * (generate * log_generate).sum(-1) / math.log(
-                size
-            )
-            doubts += gate * torch.special.entr(copy).sum(-1) * rows["scale"][:, None]
+            uncertainties = rows["uncertainties"] - (1 - gate) * (generate * log_generate).sum(
+                -1
+            ) / math.log(size)
+            uncertainties += gate * torch.special.entr(copy).sum(-1) * rows["scale"][:, None]
             mixture = torch.nn.functional.pad(generate.mul_(1 - gate[..., None]), (0, source))
             mixture.scatter_add_(
                 2, rows["ids"][:, None].expand_as(attention), attention * gate[..., None]
             )
             self._ban(mixture, history[..., 1:], rows["phrase"], options)
 
-            chances, words = mixture.topk(2 * beam)
-            logs = rows["logs"][..., None] + chances.log()
-            doubt = (doubts / (step + 1)).clamp(min=1e-6)
-            shared = beta * doubt.log() + options.coverage_penalty * overlaps / (step + 1)
+            probs, words = mixture.topk(2 * beam)
+            logs = rows["logs"][..., None] + probs.log()
+            uncertainty = (uncertainties / (step + 1)).clamp(min=1e-6)
+            shared = beta * uncertainty.log() + options.coverage_penalty * overlaps / (step + 1)
             ranked = (1 - beta) * logs / (step + 1) - shared[..., None]
             scores, picks = ranked.flatten(1).topk(2 * beam)
             parents, words = picks // (2 * beam), words.flatten(1).gather(1, picks)
             ends, origin = words == END, rows["origin"].tolist()
             for row, rank in (ends & scores.isfinite())[:, :beam].nonzero().tolist():
                 parent = int(parents[row, rank])
-                ids, mean = history[row, parent, 1:].tolist(), float(doubt[row, parent])
+                ids, mean = history[row, parent, 1:].tolist(), float(uncertainty[row, parent])
                 finished[origin[row]].append(Hypothesis(ids, float(scores[row, rank]), mean))
 
             live = ends.int().argsort(stable=True)[:, :beam]
@@ -105,7 +105,7 @@ class TorchDecoder:
                 "history": torch.cat([history[chosen], words.gather(1, live)[..., None]], -1),
                 "coverage": (rows["coverage"] + attention)[chosen],
                 "logs": logs.flatten(1).gather(1, picks.gather(1, live)),
-                "doubts": doubts[chosen],
+                "uncertainties": uncertainties[chosen],
                 "overlaps": overlaps[chosen],
                 "state": state[chosen],
             }
@@ -115,7 +115,7 @@ class TorchDecoder:
             if len(going) < len(origin):
                 kept = torch.tensor(going)
                 rows, memory = ({name: x[kept] for name, x in d.items()} for d in (rows, memory))
-        return [Found([max(found, key=lambda x: x.score)]) for found in finished]
+        return [SearchResult([max(found, key=lambda x: x.score)]) for found in finished]
 
     def _ban(self, mixture: Tensor, past: Tensor, phrase: Tensor, options: Options) -> None:
         """Set banned words to 0. A ban that does not apply falls on PAD, which is banned anyway."""

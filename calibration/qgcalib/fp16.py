@@ -10,7 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 _FLOAT, _HALF = TensorProto.FLOAT, TensorProto.FLOAT16
 
 
-def halve(model: onnx.ModelProto, half_tensors: Collection[str]) -> onnx.ModelProto:
+def graph_to_fp16(model: onnx.ModelProto, half_tensors: Collection[str]) -> onnx.ModelProto:
     """Compute in FP16. Of the inputs and outputs, only `half_tensors` change their type.
 
     The weights are FP16 on disk already, so the graph goes on pointing at the same file.
@@ -30,7 +30,7 @@ def halve(model: onnx.ModelProto, half_tensors: Collection[str]) -> onnx.ModelPr
 
     nodes = [_cast(x.name, inner(x.name), _HALF) for x in graph.input if x.name in kept]
     for node in map(copy.copy, model.graph.node):
-        _halve_attributes(node)
+        _attributes_to_fp16(node)
         made = node.output[0]
         node.input[:], node.output[:] = [*map(inner, node.input)], [*map(inner, node.output)]
         if node.op_type == "Softmax":
@@ -55,7 +55,7 @@ def _cast(source: str, target: str, kind: int) -> onnx.NodeProto:
     return helper.make_node("Cast", [source], [target], to=kind)
 
 
-def _halve_attributes(node: onnx.NodeProto) -> None:
+def _attributes_to_fp16(node: onnx.NodeProto) -> None:
     for attribute in node.attribute:
         if node.op_type == "Cast" and attribute.name == "to" and attribute.i == _FLOAT:
             attribute.i = _HALF

@@ -8,7 +8,7 @@ from pathlib import Path
 import onnx
 from msgspec.structs import replace
 
-from qgcalib.fp16 import halve
+from qgcalib.fp16 import graph_to_fp16
 from qgcalib.gate import GATE_ROWS, MIN_AGREEMENT, Gate, Verdict
 from qgcalib.int8 import quantise, quantise_stages
 from qgcalib.ranges import METHODS, RANGES_FILE, REDUCED, Ranges, measure_ranges, read_ranges
@@ -43,7 +43,7 @@ def to_fp16(bundle: Bundle, settings: Settings, report: Report) -> Bundle:
     halves = {name for name in (*manifest.memory, "logits") if floats[name].dtype == "float32"}
     for role in REDUCED:
         path = bundle.portable_file(role)
-        path.write_bytes(halve(_load(path), halves).SerializeToString())
+        path.write_bytes(graph_to_fp16(_load(path), halves).SerializeToString())
         graphs[role] = _with_halves(graphs[role], halves)
     manifest = replace(manifest, precision="fp16", graphs=manifest.graphs | {"portable": graphs})
     verdict = gate.judge(seal(bundle.folder, manifest), "portable")

@@ -127,7 +127,7 @@ class _WatchedWorkspace(HostWorkspace):
         def watched(rows: int) -> None:
             run(rows)
             # A recurrence multiplies its own earlier outputs.
-            parts = tensors[:1] if loaded.stage.run == "recur" else tensors[1:]
+            parts = tensors[:1] if loaded.stage.run == "bilstm" else tensors[1:]
             self._watching.watch(layer, np.concatenate([part[:rows] for part in parts], -1))
 
         return watched if layer in self._watching.weights else run

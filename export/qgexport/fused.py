@@ -64,15 +64,15 @@ def _node(name: str, shapes: list[Shape], *inputs: Tensor) -> tuple[Tensor, ...]
     return apply(*inputs)
 
 
-def _product(weight: Tensor, bias: Tensor | None, *parts: Tensor) -> Tensor:
+def _matmul(weight: Tensor, bias: Tensor | None, *parts: Tensor) -> Tensor:
     """Equal rows are found part by part, so parts that repeat apart should be given apart."""
     outputs = int(weight.shape[0])
     bias = torch.zeros(outputs) if bias is None else bias
-    return _node("product", [(*parts[0].shape[:2], outputs)], weight, bias, *parts)[0]
+    return _node("matmul", [(*parts[0].shape[:2], outputs)], weight, bias, *parts)[0]
 
 
 def _linear(layer: nn.Linear, *parts: Tensor) -> Tensor:
-    return _product(layer.weight, layer.bias, *parts)
+    return _matmul(layer.weight, layer.bias, *parts)
 
 
 class _Linear(nn.Linear):
@@ -114,13 +114,13 @@ class _BiLSTM(BiRNN):
             parts = torch.split(x, widths, -1) if self.word_size else [x]
             ahead, back = (_weight_and_bias(layer, "ih") for layer in pair)
             weight, bias = map(torch.cat, zip(ahead, back, strict=True))
-            gates = _product(weight, bias, *parts)
+            gates = _matmul(weight, bias, *parts)
             self.last_traced = [
                 *(x for layer in pair for x in _weight_and_bias(layer, "hh")),
                 gates,
             ]
             shape = (*x.shape[:2], gates.shape[-1] // 4)
-            (x,) = _node("recur", [shape], *self.last_traced, lengths)
+            (x,) = _node("bilstm", [shape], *self.last_traced, lengths)
         return x
 
 
@@ -140,7 +140,7 @@ class _SourceEncoder(SourceEncoder):
         sizes = (sentence >= 0).long().sum(1)
         shape = (*sentence.shape, 2 * self.config.encoder)
         traced = cast(_BiLSTM, self.rnn).last_traced
-        return _node("recur", [shape], *traced, sizes.int(), sentence[:, 0])[0], sizes
+        return _node("bilstm", [shape], *traced, sizes.int(), sentence[:, 0])[0], sizes
 
 
 class _Network(Network):
@@ -175,10 +175,10 @@ class _Network(Network):
         else:
             readout = _linear(decoder.readout, *seen).tanh()
         words = table if decoder.output is None else decoder.output.weight
-        logits = _product(words, decoder.bias, readout)
+        logits = _matmul(words, decoder.bias, readout)
         if decoder.gate is None:
             gate = 0 * readout[..., 0]
         else:
-            (gate,) = _node("squash", [tokens.shape], _linear(decoder.gate, *seen))
-        (next_state,) = node("join", [state.shape[-1]], context, hidden, *rest)
+            (gate,) = _node("sigmoid", [tokens.shape], _linear(decoder.gate, *seen))
+        (next_state,) = node("concat", [state.shape[-1]], context, hidden, *rest)
         return logits, attention, gate, next_state

@@ -84,7 +84,7 @@ def _passable(traced: Traced, folder: Path) -> dict[str, TensorSpec]:
     if others := untyped(sorted(varying(traced.model) - arrays.keys())):
         arrays |= evaluate(probe(extract(traced.model, inputs, others), folder), arrays)
     letters = {size: letter for letter, size in TRACED_SIZES.items()}
-    products = {node.output[0] for node in traced.model.graph.node if node.op_type == "product"}
+    products = {node.output[0] for node in traced.model.graph.node if node.op_type == "matmul"}
 
     def axes(name: str, shape: tuple[int, ...]) -> list[int | str]:
         """A product's width can come from the data, and so can equal a traced size."""

@@ -27,11 +27,11 @@ def bind(
     if beams.arrays["logits"].dtype != np.float32:
         raise ValueError("the C++ operations take FP32 logits")
     return LEVELS[level].search(
-        bytes(Packed(**vars(beams.rules))),
+        bytes(Packed(**vars(beams.config))),
         [beams.arrays[name] for name in POINTERS],
         [OPERATIONS.index(name) for name in operations],
         threads,
-        -(-LOGITS_PER_THREAD // (beams.rules.width * beams.rules.vocabulary)),
+        -(-LOGITS_PER_THREAD // (beams.config.width * beams.config.vocabulary)),
     )
 
 
@@ -39,10 +39,10 @@ def bind_layer(
     name: str, tensors: Sequence[NDArray[Any]], *constants: Any, level: str = BEST
 ) -> Run:
     """The twin of `qgkernels.layers.reference.bind`. Matrices come from the level's `matrix`."""
-    if name == "product":
-        return _native.product(tensors, *constants)
-    if name == "recur":
-        return LEVELS[level].recur(tensors, *constants)
+    if name == "matmul":
+        return _native.matmul(tensors, *constants)
+    if name == "bilstm":
+        return LEVELS[level].bilstm(tensors, *constants)
     return LEVELS[level].layer(name, tensors, *constants)
 
 

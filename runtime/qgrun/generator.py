@@ -10,7 +10,7 @@ from qgrun.backends import open_backend
 from qgrun.backends.allowance import cpu_allowance
 from qgrun.bundle.manifest import Bundle
 from qgrun.bundle.shipped import DEFAULT_MODEL
-from qgrun.decoding.batcher import Merger, Rows
+from qgrun.decoding.batcher import DynamicBatcher, Rows
 from qgrun.decoding.pipeline import Numbered, Pipeline, chunks
 from qgrun.errors import QgError
 from qgrun.options import Options, check_number
@@ -98,7 +98,7 @@ class Generator:
         settled = self._settle(records, options)
         results: list[Result] = []
         for chunk in chunks(records, size=self._current().share):
-            for rows in await asyncio.wrap_future(self._current().merger.submit(chunk, settled)):
+            for rows in await asyncio.wrap_future(self._current().batcher.submit(chunk, settled)):
                 results += rows
         return results
 
@@ -139,7 +139,7 @@ class _Open:
         self.pid = os.getpid()
         self.pipeline = pipeline
         self.share = 2 * pipeline.batch_size
-        self.merger = Merger(self.process, max(pipeline.backend.workers, 2), self.share)
+        self.batcher = DynamicBatcher(self.process, max(pipeline.backend.workers, 2), self.share)
         self._calls = 0
         self._closed = False
         self._idle = threading.Condition()
@@ -157,7 +157,7 @@ class _Open:
                 self._idle.notify_all()
 
     def close(self) -> None:
-        self.merger.close()
+        self.batcher.close()
         with self._idle:
             self._closed = True
             self._idle.wait_for(lambda: not self._calls)

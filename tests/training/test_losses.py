@@ -14,8 +14,8 @@ ATTENTION = tensor([[[0.5, 0.25, 0.25], [0.1, 0.3, 0.6], [1.0, 0, 0]]])
 REAL = tensor([[True, True, False]])
 
 
-def logit(*chances):
-    return torch.logit(tensor([chances]))
+def logit(*probs):
+    return torch.logit(tensor([probs]))
 
 
 def test_attention_by_word():

@@ -74,15 +74,17 @@ class Oracle:
         copy = self._by_word(attention, maxout=self.network.config.copy == "max")
         covered = self._by_word(prefix.coverage)
 
-        chances = dict(enumerate(((1 - copying) * generate).tolist()))
+        probs = dict(enumerate(((1 - copying) * generate).tolist()))
         for word in copy if self.network.config.copy else ():
-            chances[word] = chances.get(word, 0) + copying * copy[word]  # equation 23
-        doubt = (1 - copying) * torch.special.entr(generate).sum().item() / math.log(len(generate))
-        doubt += copying * _normalised_entropy(copy.values(), len(copy))  # equation 29
+            probs[word] = probs.get(word, 0) + copying * copy[word]  # equation 23
+        uncertainty = (
+            (1 - copying) * torch.special.entr(generate).sum().item() / math.log(len(generate))
+        )
+        uncertainty += copying * _normalised_entropy(copy.values(), len(copy))  # equation 29
         overlap = sum(min(copy[word], covered[word]) for word in copy)  # equation 26
 
         children: list[Prefix] = []
-        for word in sorted(chances, key=chances.__getitem__, reverse=True):
+        for word in sorted(probs, key=probs.__getitem__, reverse=True):
             if len(children) == limit:
                 break
             if self._allows(prefix.ids, word):
@@ -90,8 +92,8 @@ class Oracle:
                 children.append(
                     Prefix(
                         (*prefix.ids, written),
-                        prefix.log_probability + math.log(max(chances[word], 1e-30)),
-                        prefix.uncertainty + doubt,
+                        prefix.log_probability + math.log(max(probs[word], 1e-30)),
+                        prefix.uncertainty + uncertainty,
                         prefix.overlap + overlap,
                         state,
                         prefix.coverage + attention,
@@ -124,5 +126,5 @@ class Oracle:
         return not n or all(ids[i : i + n] != longer[-n:] for i in range(len(ids) - n + 1))
 
 
-def _normalised_entropy(chances: Iterable[float], count: int) -> float:
-    return -sum(p * math.log(p) for p in chances if p) / math.log(count) if count > 1 else 0
+def _normalised_entropy(probs: Iterable[float], count: int) -> float:
+    return -sum(p * math.log(p) for p in probs if p) / math.log(count) if count > 1 else 0

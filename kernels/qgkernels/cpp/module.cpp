@@ -92,9 +92,9 @@ NB_MODULE(_native, module) {
       .def("search", bind_search, nb::arg("packed"), exact("arrays"), nb::arg("operations"), nb::arg("threads"),
            nb::arg("rows_per_thread"))
       .def("layer", bind_layer, nb::arg("name"), exact("tensors"), exact("constant") = nb::none())
-      .def("recur", bind_recur, exact("tensors"), nb::arg("ahead"), nb::arg("back"))
+      .def("bilstm", bind_bilstm, exact("tensors"), nb::arg("forward"), nb::arg("backward"))
       .def("matrix", pack, nb::arg("weight"), nb::arg("bias"), nb::arg("widths"), nb::arg("limit") = nb::none());
-  module.def("product", bind_product, exact("tensors"), nb::arg("matrix"));
+  module.def("matmul", bind_matmul, exact("tensors"), nb::arg("matrix"));
   module.def("chain", chain);
   module.def("levels", levels);
   nb::set_leak_warnings(false);  // a daemon thread may hold a Call at exit

@@ -41,7 +41,7 @@ def quantised_weight(weight: Array, levels: int) -> tuple[NDArray[np.int8], NDAr
     return np.round(weight / scales).astype(np.int8), scales
 
 
-def product(matrix: Matrix, out: Array, *parts: Array) -> None:
+def matmul(matrix: Matrix, out: Array, *parts: Array) -> None:
     """The linear layer of the concatenated `parts`, each [B, K or S, width]."""
     out[...] = matrix.bias
     for x, weight in zip(parts, matrix.parts, strict=True):
@@ -75,9 +75,9 @@ def attend(
     context[...] = weights @ values
 
 
-def recur(
-    ahead: Matrix,
-    back: Matrix,
+def bilstm(
+    forward: Matrix,
+    backward: Matrix,
     states: Array,
     gates: Array,
     lengths: Array,
@@ -89,14 +89,14 @@ def recur(
     projections for each direction in turn, ordered as `lstm` takes them.
     """
     states[...] = 0
-    halves = zip((ahead, back), np.split(states, 2, -1), np.split(gates, 2, -1), strict=True)
+    halves = zip((forward, backward), np.split(states, 2, -1), np.split(gates, 2, -1), strict=True)
     for backwards, (matrix, outputs, inputs) in enumerate(halves):
         hidden, cell = np.zeros((2, *outputs[:, 0].shape), np.float32)
         sums = np.empty_like(inputs[:, 0])
         for t in range(lengths.max()):
             live = np.flatnonzero(lengths > t)
             at = lengths[live] - 1 - t if backwards else t
-            product(matrix, sums, hidden)
+            matmul(matrix, sums, hidden)
             sums[live] += inputs[live, at if starts is None else starts[live] + at]
             lstm(hidden, cell, sums, cell)
             outputs[live, at] = hidden[live]
@@ -113,9 +113,9 @@ def feed(
 
 
 def lstm(next_hidden: Array, next_cell: Array, gates: Array, cell: Array) -> None:
-    enter, keep, show, candidate = np.split(gates, 4, -1)
-    next_cell[...] = _sigmoid(keep) * cell + _sigmoid(enter) * np.tanh(candidate)
-    next_hidden[...] = _sigmoid(show) * np.tanh(next_cell)
+    input_gate, forget_gate, output_gate, candidate = np.split(gates, 4, -1)
+    next_cell[...] = _sigmoid(forget_gate) * cell + _sigmoid(input_gate) * np.tanh(candidate)
+    next_hidden[...] = _sigmoid(output_gate) * np.tanh(next_cell)
 
 
 def gru(next_hidden: Array, new: Array, old: Array, hidden: Array) -> None:
@@ -130,9 +130,9 @@ def maxout(out: Array, halves: Array) -> None:
     out[...] = np.maximum(*np.split(halves, 2, -1))
 
 
-def squash(chance: Array, logit: Array) -> None:
+def sigmoid(prob: Array, logit: Array) -> None:
     """The sigmoid of [B, K, 1] into [B, K]."""
-    chance[...] = _sigmoid(logit[..., 0])
+    prob[...] = _sigmoid(logit[..., 0])
 
 
 def split(*parts_then_whole: Array) -> None:
@@ -142,7 +142,7 @@ def split(*parts_then_whole: Array) -> None:
         part[...] = values
 
 
-def join(whole: Array, *parts: Array) -> None:
+def concat(whole: Array, *parts: Array) -> None:
     np.concatenate(parts, -1, out=whole)
 
 
@@ -150,12 +150,20 @@ def _sigmoid(x: Array) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * x))
 
 
-_ALL: tuple[Callable[..., None], ...] = (
-    *(product, attend, recur, feed),
-    *(lstm, gru, maxout, squash, split, join),
-)
-LAYERS = {layer.__name__: layer for layer in _ALL}
-WITH_MATRICES = ("product", "recur")  # a graph gives each matrix as a weight and a bias
+# The keys are written into bundles, so they stay as they are whatever the functions are called.
+LAYERS: dict[str, Callable[..., None]] = {
+    "matmul": matmul,
+    "attend": attend,
+    "bilstm": bilstm,
+    "feed": feed,
+    "lstm": lstm,
+    "gru": gru,
+    "maxout": maxout,
+    "sigmoid": sigmoid,
+    "split": split,
+    "concat": concat,
+}
+WITH_MATRICES = ("matmul", "bilstm")  # a graph gives each matrix as a weight and a bias
 
 
 def bind(name: str, tensors: Sequence[Array], *constants: Array | Matrix) -> Callable[[int], None]:

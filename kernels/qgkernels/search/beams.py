@@ -42,7 +42,7 @@ A = TypeVar("A", bound=Array)
 
 
 @dataclass(frozen=True)
-class Rules:
+class SearchConfig:
     """Field order is that of `struct Beams` in beams.h."""
 
     width: int
@@ -62,10 +62,10 @@ class Rules:
     coverage_penalty: float = 0
 
 
-def layout(rows: int, rules: Rules) -> dict[str, tuple[tuple[int, ...], type[np.generic]]]:
+def layout(rows: int, config: SearchConfig) -> dict[str, tuple[tuple[int, ...], type[np.generic]]]:
     """Each array's shape and type, in the order of `struct Beams`. `logits` may also be FP16."""
-    w, k, s, v = rules.width, rules.beam, rules.source, rules.vocabulary
-    h, t, n = rules.hidden, rules.max_length, rules.n_best
+    w, k, s, v = config.width, config.beam, config.source, config.vocabulary
+    h, t, n = config.hidden, config.max_length, config.n_best
     i, f = np.int32, np.float32
     return {
         # The examples.
@@ -114,7 +114,7 @@ CARRIED = (
 )
 
 
-POINTERS = tuple(layout(0, Rules(*[1] * 7)))
+POINTERS = tuple(layout(0, SearchConfig(*[1] * 7)))
 
 
 class Packed(ctypes.Structure):
@@ -122,7 +122,10 @@ class Packed(ctypes.Structure):
 
     _fields_ = (
         *((name, ctypes.c_void_p) for name in POINTERS),
-        *((f.name, ctypes.c_float if f.type is float else ctypes.c_int32) for f in fields(Rules)),
+        *(
+            (f.name, ctypes.c_float if f.type is float else ctypes.c_int32)
+            for f in fields(SearchConfig)
+        ),
     )
 
 
@@ -130,13 +133,13 @@ class Packed(ctypes.Structure):
 class Beams(Generic[A]):
     """Checked once, so that the kernels can take raw pointers."""
 
-    rules: Rules
+    config: SearchConfig
     arrays: Mapping[str, A]
 
     def __post_init__(self) -> None:
-        if not 1 <= self.rules.width <= self.rules.beam <= MAX_BEAM:
-            raise ValueError(f"need 1 <= width <= beam <= {MAX_BEAM}: {self.rules}")
-        for name, (shape, kind) in layout(self.rows, self.rules).items():
+        if not 1 <= self.config.width <= self.config.beam <= MAX_BEAM:
+            raise ValueError(f"need 1 <= width <= beam <= {MAX_BEAM}: {self.config}")
+        for name, (shape, kind) in layout(self.rows, self.config).items():
             array = self.arrays[name]
             half = name == "logits" and array.dtype == np.float16
             if array.shape != shape or not (array.dtype == kind or half):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qgkernels.search import reference
-from qgkernels.search.beams import END, OPERATIONS, UNKNOWN, Beams, Rules, layout
+from qgkernels.search.beams import END, OPERATIONS, UNKNOWN, Beams, SearchConfig, layout
 
 HostBeams = Beams[NDArray[Any]]
 Implementation = Callable[[HostBeams, tuple[str, ...]], None]  # runs those operations in place
@@ -24,14 +24,14 @@ def random_beams(
     vocabulary: int,
     hidden: int = 19,
     logits: str = "float32",
-    **rules: Any,
+    **config: Any,
 ) -> HostBeams:
     """Words recur, examples are at different steps, and padding and scratch hold junk."""
     rng = np.random.default_rng(seed)
     usual = dict(max_length=9, n_best=min(3, beam), min_length=2, openers=UNKNOWN + 2, ngram=2)
     usual |= dict(quota=2 * beam)
-    settings: dict[str, Any] = {**usual, "beta": 0.115, "coverage_penalty": 0.3, **rules}
-    made = Rules(width, beam, source, vocabulary, hidden, **settings)
+    settings: dict[str, Any] = {**usual, "beta": 0.115, "coverage_penalty": 0.3, **config}
+    made = SearchConfig(width, beam, source, vocabulary, hidden, **settings)
     a = {
         n: rng.uniform(-9, 9, shape).astype(kind) for n, (shape, kind) in layout(rows, made).items()
     }
@@ -79,4 +79,4 @@ def fault_of(run: Implementation, beams: HostBeams, operation: str) -> str | Non
 
 
 def _copied(beams: HostBeams) -> HostBeams:
-    return Beams(beams.rules, {name: array.copy() for name, array in beams.arrays.items()})
+    return Beams(beams.config, {name: array.copy() for name, array in beams.arrays.items()})

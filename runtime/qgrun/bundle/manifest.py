@@ -27,6 +27,8 @@ Target = Literal["portable", "cpu"]
 Precision = Literal["fp32", "fp16", "int8"]
 Size = Annotated[int, msgspec.Meta(ge=1, le=1 << 20)]
 
+_FORMAT1_LAYERS = {"product": "matmul", "recur": "bilstm", "squash": "sigmoid", "join": "concat"}
+
 
 class TensorSpec(msgspec.Struct, frozen=True):
     """An axis is a size or a letter: B batch, K beam, S source, P path, E the answer's sentence."""
@@ -46,6 +48,9 @@ class Stage(msgspec.Struct, frozen=True, omit_defaults=True):
     outputs: list[str]
     weight: str | None = None  # the checkpoint's name for a layer's first matrix
     limit: Annotated[float, msgspec.Meta(gt=0)] | None = None  # of an INT8 matrix's inputs
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "run", _FORMAT1_LAYERS.get(self.run, self.run))
 
     @property
     def is_file(self) -> bool:

@@ -14,7 +14,7 @@ Rows = list[list[Result]]
 _Request = tuple[Sequence[Numbered], Options, Future[Rows]]
 
 
-class Merger:
+class DynamicBatcher:
     def __init__(
         self, process: Callable[[Sequence[Numbered], Options], Rows], workers: int, size: int
     ) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from qgrun.decoding.prepare import Job, Prepared
-from qgrun.decoding.search import Found
+from qgrun.decoding.search import SearchResult
 from qgrun.errors import RecordError
 from qgrun.options import Options
 from qgrun.results import Alternative, Failure, PathPart, Result
@@ -22,7 +22,7 @@ def failed(identifier: Any, error: RecordError) -> list[Result]:
 
 def finish(
     item: Prepared,
-    found: Sequence[Found],
+    found: Sequence[SearchResult],
     identifier: Any,
     number: int,
     vocabulary: Vocabulary,
@@ -41,9 +41,9 @@ def finish(
 
 
 def _best_distinct(
-    asked: list[tuple[Job, Found]], vocabulary: Vocabulary, options: Options
-) -> list[tuple[Job, Found]]:
-    kept: list[tuple[Job, Found, set[str]]] = []
+    asked: list[tuple[Job, SearchResult]], vocabulary: Vocabulary, options: Options
+) -> list[tuple[Job, SearchResult]]:
+    kept: list[tuple[Job, SearchResult, set[str]]] = []
     for job, found in sorted(asked, key=lambda x: -x[0].answer.odds - x[1].hypotheses[0].score):
         best = found.hypotheses[0]
         if options.min_score is not None and round(best.score, _DIGITS) < options.min_score:
@@ -59,7 +59,7 @@ def _best_distinct(
 def _result(
     item: Prepared,
     job: Job,
-    found: Found,
+    found: SearchResult,
     identifier: Any,
     question_id: str,
     vocabulary: Vocabulary,

@@ -10,7 +10,7 @@ from qgrun.backends.base import Backend
 from qgrun.bundle.manifest import Bundle
 from qgrun.decoding.finish import failed, finish
 from qgrun.decoding.prepare import Prepared, Preparer
-from qgrun.decoding.search import Found, search
+from qgrun.decoding.search import SearchResult, search
 from qgrun.errors import OptionError
 from qgrun.options import Options
 from qgrun.records import record_id
@@ -96,13 +96,13 @@ class Pipeline:
                 results.append(failed(identifier, item))
         return results
 
-    def decode(self, examples: Sequence[Features], options: Options) -> list[Found]:
+    def decode(self, examples: Sequence[Features], options: Options) -> list[SearchResult]:
         """Search in batches of like length."""
         order = sorted(range(len(examples)), key=lambda i: -len(examples[i].words))
         waiting = iter(order)
         sizes = self._batch_sizes([len(examples[i].words) for i in order])
 
-        def run(batch: list[Features]) -> list[Found]:
+        def run(batch: list[Features]) -> list[SearchResult]:
             with self.backend.workspace() as space:
                 return search(self.bundle, space, batch, options)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qgkernels.search.beams import CARRIED, START, Array, Beams, Rules, layout
+from qgkernels.search.beams import CARRIED, START, Array, Beams, SearchConfig, layout
 from qgrun.backends.base import Workspace
 from qgrun.bundle.manifest import Bundle, Graph
 from qgrun.options import Options
@@ -25,7 +25,7 @@ class Hypothesis:
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class SearchResult:
     hypotheses: list[Hypothesis]  # best first
     path_weights: list[float] | None = None
 
@@ -36,7 +36,7 @@ def search(
     batch: Sequence[Features],
     options: Options,
     observe: Observer | None = None,
-) -> list[Found]:
+) -> list[SearchResult]:
     run = _Search(bundle, space, batch, options, observe)
     run.encode()
     rows, width = run.size, 1  # every hypothesis is the same at first, so one is enough
@@ -68,10 +68,10 @@ class _Search:
         if not options.hide_answer:
             self.inputs["giveaway"][:] = 0
 
-        rules = _rules(bundle, options, sizes["S"])
+        config = _search_config(bundle, options, sizes["S"])
         self.steps = {}
         for width in dict.fromkeys((options.beam, 1)):  # the widest first, to size the storage
-            beams = self._beams(replace(rules, width=width))
+            beams = self._beams(replace(config, width=width))
             tensors = self._tensors(self.space.graphs["step"], sizes | {"K": width})
             self.steps[width] = space.stepper(tensors, beams), beams.arrays
         self.arrays = self.steps[options.beam][1]
@@ -112,7 +112,7 @@ class _Search:
             self.space.move_rows([*self.carried, self.arrays["done"]], sources, targets)
         return fewer
 
-    def results(self) -> list[Found]:
+    def results(self) -> list[SearchResult]:
         tokens, lengths, scores = (
             self.space.download(self.arrays[f"best_{name}"]).tolist()
             for name in ("tokens", "lengths", "scores")
@@ -121,7 +121,7 @@ class _Search:
         if "path_weights" in self.encoder:
             weights = self.space.download(self.encoder["path_weights"])
         return [
-            Found(
+            SearchResult(
                 [
                     Hypothesis(ids[:length], *pair)
                     for ids, length, pair in zip(
@@ -136,13 +136,13 @@ class _Search:
             for row in range(len(self.batch))
         ]
 
-    def _beams(self, rules: Rules) -> Beams[Any]:
+    def _beams(self, config: SearchConfig) -> Beams[Any]:
         logits = self.space.graphs["step"].outputs["logits"].dtype
         arrays = {
             name: self.space.array(name, shape, logits if name == "logits" else kind)
-            for name, (shape, kind) in layout(self.size, rules).items()
+            for name, (shape, kind) in layout(self.size, config).items()
         }
-        return Beams(rules, arrays)
+        return Beams(config, arrays)
 
     def _tensors(self, graph: Graph, sizes: dict[str, int]) -> dict[str, Any]:
         """A graph's tensor shares its storage with the kernels' array of the same name."""
@@ -152,9 +152,9 @@ class _Search:
         }
 
 
-def _rules(bundle: Bundle, options: Options, source: int) -> Rules:
+def _search_config(bundle: Bundle, options: Options, source: int) -> SearchConfig:
     manifest = bundle.manifest
-    return Rules(
+    return SearchConfig(
         width=options.beam,
         beam=options.beam,
         source=source,

@@ -53,7 +53,7 @@ def _kernel_fault(bundle: Bundle, backend: Backend, operation: str) -> str | Non
             arrays = {name: space.array(name, x.shape, x.dtype) for name, x in host.arrays.items()}
             for name, array in arrays.items():
                 space.upload(array, host.arrays[name])
-            space.run_kernels(Beams(host.rules, arrays), operations)
+            space.run_kernels(Beams(host.config, arrays), operations)
             for name, array in arrays.items():
                 host.arrays[name][...] = space.download(array)
 

@@ -62,7 +62,7 @@ def recurred(level, weights, inputs, span, limit=None):
     bind, matrix = maker(level)
     hidden = weights.shape[-1] - 1
     matrices = [matrix(x[:, 1:].copy(), x[:, 0].copy(), [hidden], limit) for x in weights]
-    return run(bind, "recur", [(len(inputs[0]), span, 2 * hidden)], inputs, *matrices)[0]
+    return run(bind, "bilstm", [(len(inputs[0]), span, 2 * hidden)], inputs, *matrices)[0]
 
 
 def recur_inputs(normal, rows, source, hidden):
@@ -105,15 +105,15 @@ def test_the_decoder_s_small_layers(level, sizes, normal):
     projections = [3 * normal(b, k, 3 * h) for _ in range(2)]
     assert_twins(level, "gru", [state], [*projections, normal(*state)])
     assert_twins(level, "maxout", [state], [normal(b, k, 2 * h)])
-    assert_twins(level, "squash", [(b, k)], [30 * normal(b, k, 1) ** 3])
+    assert_twins(level, "sigmoid", [(b, k)], [30 * normal(b, k, 1) ** 3])
     assert_twins(level, "split", [state, (b, k, a), state], [normal(b, k, 2 * h + a)])
-    assert_twins(level, "join", [(b, k, h + a)], [normal(*state), normal(b, k, a)])
+    assert_twins(level, "concat", [(b, k, h + a)], [normal(*state), normal(b, k, a)])
 
 
 def multiplied(level, weight, bias, parts, limit):
     widths, shapes = [x.shape[-1] for x in parts], [(*parts[0].shape[:2], len(weight))]
     bind, matrix = maker(level)
-    return run(bind, "product", shapes, parts, matrix(weight, bias, widths, limit))[0]
+    return run(bind, "matmul", shapes, parts, matrix(weight, bias, widths, limit))[0]
 
 
 @each_level
@@ -164,12 +164,12 @@ def test_wrong_arrays_are_refused(normal):
         ([states, gates, lengths, lengths, lengths], "too many arrays"),
     ]:
         with pytest.raises(ValueError, match=message):
-            bind("recur", tensors, weights, weights)
+            bind("bilstm", tensors, weights, weights)
     with pytest.raises(TypeError):
-        bind("recur", [normal(2, 3, 32)[..., ::2], gates, lengths], weights, weights)
+        bind("bilstm", [normal(2, 3, 32)[..., ::2], gates, lengths], weights, weights)
     with pytest.raises(ValueError, match="cannot run 3 rows of 2"):
-        bind("recur", [states, gates, lengths], weights, weights)(3)
+        bind("bilstm", [states, gates, lengths], weights, weights)(3)
     with pytest.raises(ValueError, match="weight has the wrong shape"):
         matrix(normal(4, 8), normal(4), [3, 4])
     with pytest.raises(ValueError, match="recurrent matrix has the wrong shape"):
-        bind("recur", [states, gates, lengths], weights, matrix(normal(16, 8), normal(16), [8]))
+        bind("bilstm", [states, gates, lengths], weights, matrix(normal(16, 8), normal(16), [8]))

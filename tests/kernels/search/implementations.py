@@ -32,7 +32,7 @@ def native(level, threads=1):
 
 def planned(beams, operations):
     arrays = {name: shim.on_device(array) for name, array in beams.arrays.items()}
-    return step_launches(Beams(beams.rules, arrays), beams.rows, operations)
+    return step_launches(Beams(beams.config, arrays), beams.rows, operations)
 
 
 def on_shim(beams, operations):
@@ -75,7 +75,7 @@ def on_gpu(beams, operations):
     """Through a CUDA graph, as in decoding."""
     half = beams.arrays["logits"].dtype == np.float16
     with gpu_copies(list(beams.arrays.values()), half) as (device, copies):
-        placed = Beams(beams.rules, dict(zip(beams.arrays, copies, strict=True)))
+        placed = Beams(beams.config, dict(zip(beams.arrays, copies, strict=True)))
         graph = device.capture(lambda: device.launch(step_launches(placed, beams.rows, operations)))
         device.replay(graph)
         device.wait()

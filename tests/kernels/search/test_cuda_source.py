@@ -56,7 +56,7 @@ def test_a_whole_step_is_clean_under_the_sanitizers(sanitizer):
     """The widest beam's 2,000 rounds of candidates are left out, for time."""
     small = [case | {"rows": min(case["rows"], 2)} for case in CASES.values()]
     for found in [finishing_beams(), *(random_beams(1, **case) for case in small)]:
-        skipped = 5 if found.rules.beam == 32 else 0
+        skipped = 5 if found.config.beam == 32 else 0
         reference.bind(found, OPERATIONS[:skipped])(found.rows)
         wanted = copy.deepcopy(found)
         sanitized(sanitizer)(found, OPERATIONS[skipped:])

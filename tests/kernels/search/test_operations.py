@@ -104,7 +104,7 @@ def test_a_fault_is_reported():
 def test_arrays_of_the_wrong_shape_are_refused():
     beams = random_beams(0, **CASES["usual"])
     with pytest.raises(ValueError, match="attention is float32"):
-        Beams(beams.rules, {**beams.arrays, "attention": beams.arrays["attention"][..., :-1]})
+        Beams(beams.config, {**beams.arrays, "attention": beams.arrays["attention"][..., :-1]})
 
 
 @pytest.mark.parametrize("place", ["shim", pytest.param("gpu", marks=pytest.mark.gpu)])

@@ -119,11 +119,11 @@ Run maxout(const Layers*, Arguments& given) {
   });
 }
 
-Run squash(const Layers*, Arguments& given) {
+Run sigmoid(const Layers*, Arguments& given) {
   int k = kAny;
-  float* chance = given.next("chance", k);
+  float* prob = given.next("prob", k);
   const float* logit = given.next("logit", k, 1);
-  return for_hypotheses(k, [=](long i) { chance[i] = 1 / (1 + std::exp(-logit[i])); });
+  return for_hypotheses(k, [=](long i) { prob[i] = 1 / (1 + std::exp(-logit[i])); });
 }
 
 struct Columns {
@@ -152,7 +152,7 @@ Run split(const Layers*, Arguments& given) {
   });
 }
 
-Run join(const Layers*, Arguments& given) {
+Run concat(const Layers*, Arguments& given) {
   int k = kAny, width = kAny, total;
   float* whole = given.next("whole", k, width);
   const auto parts = side_by_side(given, given.left(), k, total);
@@ -168,13 +168,13 @@ Call bind_layer(const Level& level, const std::string& name, std::vector<Tensor>
                 std::optional<Tensor> constant) {
   static const std::map<std::string, Run (*)(const Layers*, Arguments&)> binders = {
       {"attend", attend}, {"feed", feed},     {"lstm", lstm},   {"gru", gru},
-      {"maxout", maxout}, {"squash", squash}, {"split", split}, {"join", join},
+      {"maxout", maxout}, {"sigmoid", sigmoid}, {"split", split}, {"concat", concat},
   };
   Arguments given{std::move(tensors), std::move(constant)};
   return given.call(binders.at(name)(level.layers, given));
 }
 
-Call bind_product(std::vector<Tensor> tensors, SharedMatrix matrix) {
+Call bind_matmul(std::vector<Tensor> tensors, SharedMatrix matrix) {
   Arguments given{std::move(tensors), {}};
   int k = kAny;
   float* out = given.next("out", k, matrix->columns());
@@ -183,11 +183,11 @@ Call bind_product(std::vector<Tensor> tensors, SharedMatrix matrix) {
   return given.call([=](int rows) { matrix->multiply(out, inputs, rows * k); });
 }
 
-Call bind_recur(const Level& level, std::vector<Tensor> tensors, SharedMatrix ahead, SharedMatrix back) {
+Call bind_bilstm(const Level& level, std::vector<Tensor> tensors, SharedMatrix forward, SharedMatrix backward) {
   Arguments given{std::move(tensors), {}};
   Recurrence a{};
-  const int h = a.hidden = ahead->width(0);
-  for (const SharedMatrix& matrix : {ahead, back})
+  const int h = a.hidden = forward->width(0);
+  for (const SharedMatrix& matrix : {forward, backward})
     if (matrix->parts() != 1 || matrix->width(0) != h || matrix->columns() != 4 * h)
       throw std::invalid_argument("a recurrent matrix has the wrong shape");
   a.states = given.next("states", a.span = kAny, 2 * h);
@@ -195,7 +195,7 @@ Call bind_recur(const Level& level, std::vector<Tensor> tensors, SharedMatrix ah
   a.lengths = given.next<int>("lengths");
   if (given.left()) a.starts = given.next<int>("starts");
   return given.call([=, layers = level.layers](int rows) {
-    recur(a, *layers, *ahead, 0, rows);
-    recur(a, *layers, *back, 1, rows);
+    bilstm(a, *layers, *forward, 0, rows);
+    bilstm(a, *layers, *backward, 1, rows);
   });
 }

@@ -25,5 +25,5 @@ struct Call {
 // The arguments are those of the layer of that name in layers.py.
 Call bind_layer(const Level& level, const std::string& name, std::vector<Tensor> tensors,
                 std::optional<Tensor> constant);
-Call bind_product(std::vector<Tensor> tensors, SharedMatrix matrix);
-Call bind_recur(const Level& level, std::vector<Tensor> tensors, SharedMatrix ahead, SharedMatrix back);
+Call bind_matmul(std::vector<Tensor> tensors, SharedMatrix matrix);
+Call bind_bilstm(const Level& level, std::vector<Tensor> tensors, SharedMatrix forward, SharedMatrix backward);

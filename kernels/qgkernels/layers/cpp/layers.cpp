@@ -113,7 +113,7 @@ void feed(const Feed& a, int rows) {
 __attribute__((flatten)) void lstm(float* next_hidden, float* next_cell, const float* gates, const float* more,
                                    const float* cell, int size) {
   for_vectors(size, [=](int i, int left) {
-    Floats x[4];  // enter, keep, show, candidate
+    Floats x[4];  // input, forget, output, candidate
     for (int g = 0; g < 4; ++g) {
       x[g] = load(gates + g * size + i, left, 0);
       if (more) x[g] += load(more + g * size + i, left, 0);

@@ -1,4 +1,4 @@
-// The recurrence of a bidirectional LSTM. `recur` in layers.py gives the shapes.
+// The recurrence of a bidirectional LSTM. `bilstm` in layers.py gives the shapes.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ struct Recurrence {
   int source, span, hidden;
 };
 
-inline void recur(const Recurrence& a, const Layers& layers, const Matrix& weights, int direction, int rows) {
+inline void bilstm(const Recurrence& a, const Layers& layers, const Matrix& weights, int direction, int rows) {
   const long h = a.hidden;
   const auto start_of = [&](int b) { return a.starts ? std::clamp(a.starts[b], 0, a.source) : 0; };
   const auto length_of = [&](int b) { return std::clamp(a.lengths[b], 0, std::min(a.span, a.source - start_of(b))); };

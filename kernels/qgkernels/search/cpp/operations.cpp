@@ -101,20 +101,20 @@ void find_bans(const Beams& a, int b) {
   }
 }
 
-// The best `size` words so far, in order. An empty place has a chance of -1.
+// The best `size` words so far, in order. An empty place has a prob of -1.
 struct Shortlist {
   int size, *ids;
-  float* chances;
+  float* probs;
 
-  bool admits(float chance, int id, int place) const {
-    return chance > chances[place] || (chance == chances[place] && id < ids[place]);
+  bool admits(float prob, int id, int place) const {
+    return prob > probs[place] || (prob == probs[place] && id < ids[place]);
   }
-  bool admits(float chance, int id) const { return admits(chance, id, size - 1); }
-  void insert(float chance, int id) {
+  bool admits(float prob, int id) const { return admits(prob, id, size - 1); }
+  void insert(float prob, int id) {
     int place = size - 1;
-    for (; place > 0 && admits(chance, id, place - 1); --place)
-      chances[place] = chances[place - 1], ids[place] = ids[place - 1];
-    chances[place] = chance, ids[place] = id;
+    for (; place > 0 && admits(prob, id, place - 1); --place)
+      probs[place] = probs[place - 1], ids[place] = ids[place - 1];
+    probs[place] = prob, ids[place] = id;
   }
 };
 
@@ -132,14 +132,14 @@ void shortlist_row(const Beams& a, int b, long row, Shortlist best) {
     return !(a.copies && id == kUnknown) && !holds(bans, a.max_length + 1, id);
   };
   const auto lowest_logit = [&] {
-    const float last = best.chances[best.size - 1];
+    const float last = best.probs[best.size - 1];
     return last > kMinProbability ? normaliser + __builtin_logf(last / (1 - gate)) - 1e-3f : -kInfinity;
   };
 
   for (int i = 0; i < length; ++i) {
     if (first[i] != i || ids[i] < low || ids[i] >= high) continue;
-    const float chance = (ids[i] < a.vocabulary ? generated(ids[i]) : 0) + gate * copy[i];
-    if (best.admits(chance, ids[i]) && allowed(ids[i])) best.insert(chance, ids[i]);
+    const float prob = (ids[i] < a.vocabulary ? generated(ids[i]) : 0) + gate * copy[i];
+    if (best.admits(prob, ids[i]) && allowed(ids[i])) best.insert(prob, ids[i]);
   }
   const int stop = high < a.vocabulary ? high : a.vocabulary;
   float floor = lowest_logit();
@@ -147,9 +147,9 @@ void shortlist_row(const Beams& a, int b, long row, Shortlist best) {
     if (!any(load(logits + start, stop - start, -kInfinity) >= floor)) continue;
     for (int id = start; id < start + kLanes && id < stop; ++id) {
       if (logits[id] < floor || holds(ids, length, id)) continue;
-      const float chance = generated(id);
-      if (!best.admits(chance, id) || !allowed(id)) continue;
-      best.insert(chance, id);
+      const float prob = generated(id);
+      if (!best.admits(prob, id) || !allowed(id)) continue;
+      best.insert(prob, id);
       floor = lowest_logit();
     }
   }
@@ -159,12 +159,12 @@ void top_candidates(const Beams& a, int b) {
   const int count = 2 * a.beam;
   for (long row = b * a.width; row < (b + 1) * a.width; ++row) {
     int* ids = a.candidates + row * count;
-    float* chances = a.log_probabilities + row * count;
-    for (int i = 0; i < count; ++i) ids[i] = -1, chances[i] = -1;
-    shortlist_row(a, b, row, {count, ids, chances});
+    float* probs = a.log_probabilities + row * count;
+    for (int i = 0; i < count; ++i) ids[i] = -1, probs[i] = -1;
+    shortlist_row(a, b, row, {count, ids, probs});
     for (int i = 0; i < count; ++i) {
-      const float chance = chances[i] > kMinProbability ? chances[i] : kMinProbability;
-      chances[i] = ids[i] < 0 ? -kInfinity : __builtin_logf(chance);
+      const float prob = probs[i] > kMinProbability ? probs[i] : kMinProbability;
+      probs[i] = ids[i] < 0 ? -kInfinity : __builtin_logf(prob);
       if (ids[i] != kUnknown) continue;
       const float* attention = a.attention + row * a.source;
       int attended = 0;
@@ -194,24 +194,24 @@ void finish(const Beams& a, int b, int parent, float score, float uncertainty) {
 
 // Each parent's candidates are already in order, so the ranking is a merge.
 void select_beams(const Beams& a, int b) {
-  struct Parent { float logs, doubts, overlaps, shared; int next; } parents[kMaxBeam];
+  struct Parent { float logs, uncertainties, overlaps, shared; int next; } parents[kMaxBeam];
   const int count = 2 * a.beam;
   const float length = a.steps[b] + 1;
   for (int k = 0; k < a.width; ++k) {
     const int row = b * a.width + k;
     const float* totals = a.totals + 3 * (b * a.beam + k);
     const float gate = a.gate[row], overlaps = totals[2] + a.overlap[row];
-    const float doubts = totals[1] + (1 - gate) * a.vocabulary_entropy[row] + gate * a.copy_entropy[row];
-    const float mean = doubts / length < kMinUncertainty ? kMinUncertainty : doubts / length;  // keeps NaN
+    const float uncertainties = totals[1] + (1 - gate) * a.vocabulary_entropy[row] + gate * a.copy_entropy[row];
+    const float mean = uncertainties / length < kMinUncertainty ? kMinUncertainty : uncertainties / length;  // keeps NaN
     const float shared = -a.beta * __builtin_logf(mean) - a.coverage_penalty * overlaps / length;
-    parents[k] = {totals[0], doubts, overlaps, shared, row * count};
+    parents[k] = {totals[0], uncertainties, overlaps, shared, row * count};
   }
 
   int kept = 0;
-  const auto keep = [&](int token, int parent, float logs, float doubts, float overlaps) {
+  const auto keep = [&](int token, int parent, float logs, float uncertainties, float overlaps) {
     const int slot = b * a.beam + kept++;
     a.tokens[slot] = token, a.parents[slot] = parent;
-    a.totals[3 * slot] = logs, a.totals[3 * slot + 1] = doubts, a.totals[3 * slot + 2] = overlaps;
+    a.totals[3 * slot] = logs, a.totals[3 * slot + 1] = uncertainties, a.totals[3 * slot + 2] = overlaps;
   };
   for (int rank = 0; rank < count && kept < a.beam; ++rank) {
     int best = -1;
@@ -225,9 +225,9 @@ void select_beams(const Beams& a, int b) {
     Parent& parent = parents[best];
     const int choice = parent.next++, token = a.candidates[choice];
     if (token != kEnd)
-      keep(token, best, parent.logs + a.log_probabilities[choice], parent.doubts, parent.overlaps);
+      keep(token, best, parent.logs + a.log_probabilities[choice], parent.uncertainties, parent.overlaps);
     else if (rank < a.beam)
-      finish(a, b, best, best_score, parent.doubts / length);
+      finish(a, b, best, best_score, parent.uncertainties / length);
   }
   ++a.steps[b];
   a.done[b] = !kept || a.finished[b] >= a.quota;

@@ -32,11 +32,11 @@ extern "C" __global__ void find_bans(const Beams a) {
   }
 }
 
-// A larger key is a higher chance, and then a lower id. No word has the key 0.
+// A larger key is a higher prob, and then a lower id. No word has the key 0.
 using Key = unsigned long long;
 
-__device__ inline Key key_of(float chance, int id) {
-  return Key(__float_as_uint(chance)) << 32 | ~unsigned(id);
+__device__ inline Key key_of(float prob, int id) {
+  return Key(__float_as_uint(prob)) << 32 | ~unsigned(id);
 }
 
 // This thread's best word under `limit`. `passed` marks the vocabulary words that are banned, or
@@ -95,8 +95,8 @@ extern "C" __global__ void top_candidates(const Beams a) {
     winner = across_block(mine, Larger());
     if (threadIdx.x != 0) continue;
     const int id = ~unsigned(winner);  // -1 if no word is left
-    const float chance = fmaxf(__uint_as_float(winner >> 32), kMinProbability);
+    const float prob = fmaxf(__uint_as_float(winner >> 32), kMinProbability);
     a.candidates[row * count + rank] = id == kUnknown ? a.vocabulary + most_attended(a, b, row) : id;
-    a.log_probabilities[row * count + rank] = winner ? logf(chance) : minus_infinity();
+    a.log_probabilities[row * count + rank] = winner ? logf(prob) : minus_infinity();
   }
 }

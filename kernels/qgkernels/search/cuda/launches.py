@@ -52,16 +52,16 @@ def step_launches(
 ) -> list[Launch]:
     if not 0 < rows <= beams.rows:
         raise ValueError(f"cannot run {rows} rows of {beams.rows}")
-    rules = beams.rules
-    packed = Packed(**{name: array.address for name, array in beams.arrays.items()}, **vars(rules))
+    config = beams.config
+    packed = Packed(**{name: array.address for name, array in beams.arrays.items()}, **vars(config))
     shapes = {
-        "find_bans": (rules.width, _WARP),
+        "find_bans": (config.width, _WARP),
         "select_beams": (1, _WARP),
-        "reorder": (rules.beam, THREADS),
+        "reorder": (config.beam, THREADS),
     }
     launches = []
     for name in operations:
-        blocks, threads = shapes.get(name, (rules.width, THREADS))
+        blocks, threads = shapes.get(name, (config.width, THREADS))
         launches.append(Launch(name, (blocks, rows), threads, packed))
     return launches
 

@@ -20,10 +20,10 @@ __device__ inline void finish(const Beams& a, int b, int row, int held, int leng
   scores[2 * place] = score, scores[2 * place + 1] = uncertainty;
 }
 
-__device__ inline void keep(const Beams& a, int slot, int token, int parent, float logs, float doubts,
+__device__ inline void keep(const Beams& a, int slot, int token, int parent, float logs, float uncertainties,
                             float overlaps) {
   a.tokens[slot] = token, a.parents[slot] = parent;
-  a.totals[3 * slot] = logs, a.totals[3 * slot + 1] = doubts, a.totals[3 * slot + 2] = overlaps;
+  a.totals[3 * slot] = logs, a.totals[3 * slot + 1] = uncertainties, a.totals[3 * slot + 2] = overlaps;
 }
 
 // One warp for an example and one lane for each parent, whose candidates are already in order.
@@ -34,13 +34,13 @@ extern "C" __global__ void select_beams(const Beams a) {
   const int steps = a.steps[b];
   const float length = steps + 1;
   int finished = a.finished[b], kept = 0, next = row * count;
-  float logs = 0, doubts = 0, overlaps = 0, shared = 0;
+  float logs = 0, uncertainties = 0, overlaps = 0, shared = 0;
   if (is_parent) {
     const float *totals = a.totals + 3 * (b * a.beam + lane), gate = a.gate[row];
     logs = totals[0];
-    doubts = totals[1] + (1 - gate) * a.vocabulary_entropy[row] + gate * a.copy_entropy[row];
+    uncertainties = totals[1] + (1 - gate) * a.vocabulary_entropy[row] + gate * a.copy_entropy[row];
     overlaps = totals[2] + a.overlap[row];
-    const float mean = doubts / length < kMinUncertainty ? kMinUncertainty : doubts / length;  // keeps NaN
+    const float mean = uncertainties / length < kMinUncertainty ? kMinUncertainty : uncertainties / length;  // keeps NaN
     shared = -a.beta * logf(mean) - a.coverage_penalty * overlaps / length;
   }
   __syncthreads();  // every lane has read what is written below
@@ -54,10 +54,10 @@ extern "C" __global__ void select_beams(const Beams a) {
     const int winner = -across_warp(score == best ? -lane : -kWarp, Larger());
     const int token = __shfl_sync(kAllLanes, lane == winner ? a.candidates[next++] : 0, winner);
     if (token != kEnd) {
-      if (lane == winner) keep(a, b * a.beam + kept, token, lane, total, doubts, overlaps);
+      if (lane == winner) keep(a, b * a.beam + kept, token, lane, total, uncertainties, overlaps);
       ++kept;
     } else if (rank < a.beam) {
-      if (lane == winner) finish(a, b, row, finished, steps, score, doubts / length);
+      if (lane == winner) finish(a, b, row, finished, steps, score, uncertainties / length);
       ++finished;
       __syncthreads();  // the next to finish reads this one's score
     }

@@ -37,7 +37,7 @@ def load_stages(bundle: Bundle, target: Target, role: Role, kernels: Kernels) ->
             file, literal = bundle.folder / stage.run, target == "portable"
             held = [open_session(bundle, file, _PROVIDERS, literal=literal)]
         elif stage.run in WITH_MATRICES:
-            parts = [specs[name].shape[-1] for name in varying if stage.run == "product"]
+            parts = [specs[name].shape[-1] for name in varying if stage.run == "matmul"]
             held = [
                 kernels.matrix(weight, bias, parts or weight.shape[1:], stage.limit)
                 for weight, bias in zip(held[::2], held[1::2], strict=True)

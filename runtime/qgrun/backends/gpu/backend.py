@@ -139,7 +139,7 @@ class GpuWorkspace(Workspace[DeviceArray]):
         self._networks.run(role, tensors)
 
     def stepper(self, tensors: Tensors, beams: Beams[DeviceArray]) -> Callable[[int], None]:
-        bucket = beams.rules, tuple(array.shape[1:] for array in tensors.values())
+        bucket = beams.config, tuple(array.shape[1:] for array in tensors.values())
 
         def step(rows: int) -> None:
             key = bucket, rows

@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from qgkernels.search.beams import Rules, layout
+from qgkernels.search.beams import SearchConfig, layout
 from qgrun.bundle.manifest import Bundle, Role
 from qgrun.options import MAX_LENGTH
 from qgrun.text.analysis.annotator import BATCH_SEGMENTS
@@ -33,11 +33,11 @@ def profile(bundle: Bundle, role: Role) -> dict[str, tuple[Shape, Shape, Shape]]
 def capacities(bundle: Bundle) -> dict[str, int]:
     """The most bytes that each array of a workspace can need."""
     most = largest_sizes(bundle, "step")
-    rules = Rules(
+    config = SearchConfig(
         most["K"], most["K"], most["S"], bundle.vocabulary.outputs, bundle.manifest.state_size,
         MAX_LENGTH, most["K"],
     )  # fmt: skip
-    sizes = {name: 4 * prod(shape) for name, (shape, _) in layout(most["B"], rules).items()}
+    sizes = {name: 4 * prod(shape) for name, (shape, _) in layout(most["B"], config).items()}
     for role, graph in bundle.manifest.graphs["portable"].items():
         for name, spec in graph.tensors.items():
             size = prod(spec.sized(largest_sizes(bundle, role))) * np.dtype(spec.dtype).itemsize
