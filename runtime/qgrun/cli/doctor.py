@@ -2,17 +2,36 @@
 
 import platform
 from collections.abc import Callable
-from importlib import metadata
+from typing import Annotated
+
+import typer
+from typer import Option
 
 from qgrun.backends import BACKENDS, open_backend
 from qgrun.backends.allowance import cpu_allowance
 from qgrun.bundle.manifest import Bundle
+from qgrun.bundle.shipped import DEFAULT_MODEL
+from qgrun.cli.arguments import (
+    Device,
+    Model,
+)
+from qgrun.cli.program import NOTHING_DONE
 from qgrun.errors import QgError
 
 _PACKAGES = (
     *("qgdeploy", "numpy", "onnxruntime", "onnxruntime-gpu", "tensorrt", "tensorrt-rtx"),
     *("cuda-core", "cuda-bindings", "nvidia-cuda-nvrtc", "onnx", "torch"),
 )
+
+
+def doctor(
+    verify: Annotated[bool, Option("--verify", help="Check each backend's results.")] = False,
+    model: Model = DEFAULT_MODEL,
+    device: Device = 0,
+) -> None:
+    """Report what is installed and which backends work."""
+    if not examine(Bundle.open(model), device, verify, print):
+        raise typer.Exit(NOTHING_DONE)
 
 
 def examine(bundle: Bundle, device: int, verify: bool, report: Callable[[str], None]) -> bool:
@@ -50,6 +69,8 @@ def examine(bundle: Bundle, device: int, verify: bool, report: Callable[[str], N
 
 
 def _version(package: str) -> str | None:
+    from importlib import metadata  # slow to import, and every command loads this module
+
     try:
         return metadata.version(package)
     except metadata.PackageNotFoundError:

@@ -11,7 +11,7 @@ from cuda.core.utils import FileStreamProgramCache
 from cuda.pathfinder import find_nvidia_header_directory
 
 FOLDER = Path(__file__).parent
-SOURCES = ("distributions.cu", "candidates.cu", "selection.cu")
+SOURCES = ("distributions.cu", "candidates.cu", "selection.cu", "moves.cu")
 
 
 def macros(half: bool, vocabulary: int) -> list[str]:

@@ -31,6 +31,7 @@ class AnnotatorSpec(msgspec.Struct, frozen=True):
     words: list[str]
     labels: dict[str, list[str]]
     hidden: int = 128  # the network's width; its other widths follow from this
+    features_version: int = 1  # of the tokens that it learned from, and so of its model's inputs
 
 
 @dataclass(frozen=True, slots=True)

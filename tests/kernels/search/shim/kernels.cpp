@@ -7,6 +7,7 @@
 #include "distributions.cu"
 #include "candidates.cu"
 #include "selection.cu"
+#include "moves.cu"
 // clang-format on
 
 void shim_run(void (*)(const void*), const void*, unsigned, unsigned, unsigned);

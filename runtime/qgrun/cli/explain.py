@@ -1,0 +1,48 @@
+"""`qgrun explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from qgrun.bundle.manifest import Bundle
+from qgrun.bundle.shipped import DEFAULT_MODEL
+from qgrun.cli.arguments import (
+    Answer,
+    AnswerStart,
+    Backend,
+    Beam,
+    Beta,
+    End,
+    Hops,
+    Model,
+    Text,
+    given_options,
+)
+from qgrun.cli.program import say
+from qgrun.generator import open_pipeline
+
+
+def explain(
+    context: typer.Context,
+    text: Text,
+    answer: Answer = None,
+    answer_start: AnswerStart = None,
+    end: End = None,
+    output: Annotated[Path, Option("--output", "-o", help="The page.")] = Path("explanation.html"),
+    model: Model = DEFAULT_MODEL,
+    backend: Backend = "auto",
+    beam: Beam = None,
+    beta: Beta = None,
+    hops: Hops = None,
+) -> None:
+    """Write a page that shows how a question came about."""
+    from qgrun.decoding.explain.page import render
+    from qgrun.decoding.explain.trace import trace
+
+    pipeline = open_pipeline(Bundle.open(model), backend)
+    record = {"context": text, "answer": answer, "answer_start": answer_start, "end": end}
+    traced = trace(pipeline, record, pipeline.options(**given_options(context)))
+    output.write_text(render(traced), "utf-8", "replace")
+    say(f"wrote {output}")
