@@ -1,0 +1,58 @@
+"""`qgtrain fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from qgrun.bundle.shipped import DEFAULT_MODEL
+from qgrun.cli.program import say
+from qgrun.errors import QgError
+from qgtrain.cli.arguments import (
+    Dev,
+    Device,
+    Threads,
+    Titles,
+    Train,
+    Vectors,
+    choose_device,
+    set_up_torch,
+)
+
+
+def fit(
+    model: Annotated[str, Option(help="A name from docs/training.md, such as ean or pathqg_v.")],
+    train: Train,
+    dev: Dev,
+    out: Annotated[Path, Option(help="The checkpoint's folder.")],
+    size: Annotated[str | None, Option(help="compact (the default), paper or tiny.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
+    init_from: Annotated[str | None, Option(help="Fine-tune a shipped name or a folder.")] = None,
+    titles: Titles = None,
+    vectors: Vectors = None,
+    annotator: Annotated[str, Option(help="Whose annotator to use.")] = DEFAULT_MODEL,
+    copy: Annotated[str | None, Option(help="Change the copy head: sum, max or none.")] = None,
+    coverage: Annotated[str | None, Option(help="Change it: word, position or none.")] = None,
+    epochs: Annotated[float, Option(min=0.001, max=10_000)] = 4.5,
+    batch_size: Annotated[int, Option(min=1)] = 64,
+    rate: Annotated[float | None, Option(min=0, help="Peak learning rate.")] = None,
+    seed: Annotated[int, Option(min=0, max=2**31)] = 1,
+    device: Device = "auto",
+    threads: Threads = None,
+) -> None:
+    """Train a model, keeping the checkpoint that is best on dev."""
+    from qgtrain import fit as fitting
+    from qgtrain.models.config import configure
+    from qgtrain.trainer import Schedule
+
+    if init_from and (size or vectors or copy or coverage or annotator != DEFAULT_MODEL):
+        raise QgError(
+            "--init-from keeps the model's size, words, annotator and heads; drop those flags"
+        )
+    set_up_torch(threads)
+    config = configure(model, size or "compact", copy, coverage)
+    usual_rate = 3e-4 if init_from else 1e-3 if size == "paper" else 3e-3
+    schedule = Schedule(epochs, batch_size, usual_rate if rate is None else rate, seed)
+    sources = fitting.Sources(train, dev, titles, vectors, init_from, annotator)
+    fitting.fit(config, sources, schedule, out, resume, choose_device(device))
+    say(f"done; next: qgexport build --model {model} --checkpoint {out}")
