@@ -28,7 +28,6 @@ from qgrun.bundle.manifest import (
 )
 from qgrun.bundle.storage import read_json
 from qgrun.errors import QgError
-from qgrun.options import Options
 from qgrun.text.analysis.annotator import SPEC_FILE
 from qgrun.text.features.vocabulary import VOCABULARY_FILE
 from qgtrain.annotator import trained
@@ -57,10 +56,11 @@ def export(name: str, source: Path, folder: Path) -> Bundle:
 
     encoder, step = portable["encoder"], portable["step"]
     manifest = Manifest(
+        features_version=checkpoint.annotator.spec.features_version,
         name=config.name,
         features=config.features,
         copy=config.copy,
-        defaults=_defaults(source),
+        defaults=checkpoint.defaults,
         memory=[name for name in encoder.outputs if name in step.inputs and name != "state"],
         graphs={"portable": portable, "cpu": cpu},
         limits=Limits(batch=32) if config.size == "paper" else Limits(),
@@ -115,9 +115,3 @@ def _check_replaceable(out: Path) -> None:
             raise QgError(
                 f"{out} holds {path.name}, which is no part of a bundle; choose another --out"
             )
-
-
-def _defaults(source: Path) -> Options:
-    """A bundle is also a checkpoint, and exporting it again keeps its decoding defaults."""
-    manifest = source / MANIFEST_FILE
-    return read_json(manifest, Manifest, FORMAT).defaults if manifest.exists() else Options()

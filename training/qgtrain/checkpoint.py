@@ -1,13 +1,15 @@
 """A checkpoint: a folder of JSON and safetensors that holds a whole model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from qgrun.bundle.manifest import MANIFEST_FILE
 from qgrun.bundle.storage import read_json, write_json
-from qgrun.text.features.featurizer import FEATURES_VERSION, Featurizer, check_features_version
+from qgrun.options import Options
+from qgrun.text.features.featurizer import Featurizer, check_features_version
 from qgrun.text.features.vocabulary import VOCABULARY_FILE, Vocabulary
 from qgtrain.annotator.trained import TrainedAnnotator
 from qgtrain.models.config import ModelConfig
@@ -24,6 +26,11 @@ class _Description(msgspec.Struct):
     features_version: int
     config: ModelConfig
     training: dict[str, Any]
+    defaults: Options = msgspec.field(default_factory=Options)
+
+
+class _Defaults(msgspec.Struct):
+    defaults: Options = msgspec.field(default_factory=Options)
 
 
 @dataclass
@@ -32,6 +39,7 @@ class Checkpoint:
     vocabulary: Vocabulary
     annotator: TrainedAnnotator
     training: dict[str, Any]  # how it was made
+    defaults: Options = field(default_factory=Options)  # for decoding
 
     @property
     def config(self) -> ModelConfig:
@@ -47,12 +55,17 @@ class Checkpoint:
         vocabulary = read_json(folder / VOCABULARY_FILE, Vocabulary)
         network = Network(described.config, vocabulary)
         load_weights(folder / WEIGHTS_FILE, network)
-        return cls(network, vocabulary, TrainedAnnotator.load(folder), described.training)
+        defaults = described.defaults
+        if (folder / MANIFEST_FILE).exists():  # a bundle, whose defaults may have been tuned since
+            defaults = read_json(folder / MANIFEST_FILE, _Defaults).defaults
+        annotator = TrainedAnnotator.load(folder)
+        return cls(network, vocabulary, annotator, described.training, defaults)
 
     def save(self, folder: Path) -> None:
         """The description goes last: a folder that has one is whole."""
         self.annotator.save(folder)
         write_json(folder / VOCABULARY_FILE, self.vocabulary, indent=-1)
         save_weights(folder / WEIGHTS_FILE, self.network)
-        description = _Description(FORMAT, FEATURES_VERSION, self.config, self.training)
+        version = self.annotator.spec.features_version
+        description = _Description(FORMAT, version, self.config, self.training, self.defaults)
         write_json(folder / CHECKPOINT_FILE, description)

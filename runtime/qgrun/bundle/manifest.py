@@ -15,7 +15,7 @@ from qgrun.bundle.storage import read_json, sha256, write_json
 from qgrun.errors import QgError, quoted
 from qgrun.options import Options
 from qgrun.text.analysis.annotator import SPEC_FILE, AnnotatorSpec
-from qgrun.text.features.featurizer import FEATURES_VERSION, FeatureSpec, check_features_version
+from qgrun.text.features.featurizer import FeatureSpec, check_features_version
 from qgrun.text.features.paths import MAX_PATH
 from qgrun.text.features.vocabulary import VOCABULARY_FILE, Vocabulary
 
@@ -89,7 +89,7 @@ class Limits(msgspec.Struct, frozen=True):
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
-    features_version: int = FEATURES_VERSION
+    features_version: int = 1
     name: str
     precision: Precision = "fp32"
     features: FeatureSpec
