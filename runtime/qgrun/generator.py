@@ -34,6 +34,8 @@ class Changes(TypedDict, total=False):
     max_answers: int | None
     min_score: float | None
     hops: int | None
+    min_confidence: float | None
+    rerank: int | None
 
 
 def open_pipeline(

@@ -22,6 +22,8 @@ _RANGES: dict[str, tuple[type, float, float]] = {
     "coverage_penalty": (float, 0, 100),
     "max_answers": (int, 1, 10_000),
     "min_score": (float, -math.inf, math.inf),
+    "min_confidence": (float, 0, 1),
+    "rerank": (int, 1, MAX_BEAM),
     "hops": (int, 1, MAX_HOPS),
 }
 
@@ -41,6 +43,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     max_answers: int = 5
     min_score: float | None = None
     hops: int | None = None
+    min_confidence: float = 0
+    rerank: int = 1
 
     def __post_init__(self) -> None:
         for name, (kind, low, high) in _RANGES.items():

@@ -10,11 +10,19 @@ from typing import Any
 import msgspec
 
 from qgrun.errors import RecordError, quoted
-from qgrun.results import OUTPUT_FIELDS
+from qgrun.results import OUTPUT_FIELDS, SHARED_FIELDS
 
 MAX_CONTEXT = 2_000_000
 MAX_PHRASE = 10_000  # characters of an answer, an end or a part of a path
 INPUT_FIELDS = ("id", "context", "answer", "answer_start", "end", "path", "question")
+HINTS = "qgrun.hints"  # the key under which a document reader puts a record's `Hints`
+
+
+@dataclass(frozen=True, slots=True)
+class Hints:
+    """What a document's mark-up says about a passage. It is never written to the output."""
+
+    terms: tuple[tuple[int, int], ...] = ()  # the character spans of bold or defined terms
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +34,15 @@ class Record:
     path: list[str] | None
     reference: Any
     extra: dict[str, Any]
+    hints: Hints = Hints()
+
+    def shared_fields(self) -> dict[str, Any]:
+        """The record's own values for the fields that a `Result` has too."""
+        fields = {name: self.extra[name] for name in SHARED_FIELDS if name in self.extra}
+        choices = fields.pop("choices", None)
+        if isinstance(choices, list | tuple) and all(isinstance(x, str) for x in choices):
+            fields["choices"] = tuple(choices)
+        return fields
 
 
 def record_id(raw: object, number: int) -> Any:
@@ -39,6 +56,7 @@ def parse_record(raw: object) -> Record:
         raise raw
     if not isinstance(raw, Mapping):
         raise _invalid(f"a record must be an object with a context, not {quoted(raw)}")
+    hints = raw.get(HINTS)
     record = Record(
         _context(raw),
         _phrase("answer", raw.get("answer")),
@@ -46,7 +64,12 @@ def parse_record(raw: object) -> Record:
         _phrase("end", raw.get("end")),
         _path(raw.get("path")),
         raw.get("question"),
-        {kept_name(name, raw): x for name, x in raw.items() if name not in INPUT_FIELDS},
+        {
+            kept_name(name, raw): value
+            for name, value in raw.items()
+            if name not in INPUT_FIELDS and not isinstance(value, Hints)
+        },
+        hints if isinstance(hints, Hints) else Hints(),
     )
     if record.end and record.path:
         raise _invalid("give either end or path, not both")

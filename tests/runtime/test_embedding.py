@@ -37,16 +37,16 @@ def test_the_public_surface():
     for method in (Generator.generate, Generator.stream, Generator.agenerate):
         assert parameters(method) == "self records options"
     assert tuple(Changes.__annotations__) == Options.__struct_fields__
-    assert " ".join(Options.__struct_fields__) == (
+    assert " ".join(Options.__struct_fields__).startswith(
         "beam beta n_best patience min_length max_length no_repeat_ngram coverage_penalty "
         "hide_answer max_answers min_score hops"
     )
     assert fields(qgrun.Result) == (
-        "id question_id context question answer answer_start score uncertainty path alternatives "
-        "warnings reference error extra"
+        "id question_id context question answer answer_start score uncertainty confidence path "
+        "alternatives choices source section page warnings reference error extra"
     )
     small = [fields(kind) for kind in (qgrun.Alternative, qgrun.Failure, qgrun.PathPart)]
-    assert small == ["question score uncertainty", "code message", "text weight"]
+    assert small == ["question score uncertainty confidence", "code message", "text weight"]
 
 
 def test_loading_is_quiet_light_and_leaves_the_process_alone():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from qgrun import Generator
 from qgrun.bundle.shipped import SHIPPED
-from qgrun.records import MAX_CONTEXT
+from qgrun.records import HINTS, MAX_CONTEXT, Hints, parse_record
 
 MILL = "Edvard Lund built the mill in Aarhus in 1854."
 
@@ -135,6 +135,22 @@ def test_other_fields_come_back_and_the_reference_is_not_read(ask):
         "tags": {"a": [1]},
     }
     assert full == plain | kept
+
+
+@pytest.mark.parametrize("choices", [["1854", "1855"], {"text": ["1854"]}, "a|b", [], None])
+def test_a_records_own_source_and_choices_keep_their_names(generator, choices):
+    own = {"page": "iv", "choices": choices, "source": None, "section": "Mills"}
+    (result,) = generator.generate([{"context": MILL, "answer": "1854"} | own])
+    assert result.extra == own and list(result.to_dict().items())[-4:] == list(own.items())
+    assert (result.source, result.section, result.page) == (None, "Mills", "iv")
+    assert result.choices == (("1854", "1855") if choices == ["1854", "1855"] else ())
+
+
+def test_hints_reach_the_record_and_are_not_echoed():
+    hints = Hints(terms=((0, 11),))
+    record = parse_record({"context": MILL, HINTS: hints})
+    assert record.hints == hints and record.extra == {}
+    assert parse_record({"context": MILL, HINTS: "text"}).extra == {HINTS: "text"}
 
 
 def test_answers_are_picked_when_there_is_none(ask, rows):

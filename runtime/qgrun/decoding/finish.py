@@ -89,8 +89,9 @@ def _result(
         score=best.score,
         uncertainty=best.uncertainty,
         path=tuple(PathPart(part.text, w) for part, w in zip(parts, weights, strict=True)),
-        alternatives=tuple(others),
+        alternatives=tuple(others[: options.n_best - 1]),
         warnings=warnings,
         reference=item.record.reference,
         extra=item.record.extra,
+        **item.record.shared_fields(),
     )
