@@ -9,7 +9,9 @@ from rich.progress import track
 
 from qgrun.bundle.storage import write_whole
 from qgrun.errors import QgError, missing_extra
-from qgrun.text.analysis.tokens import normal_form, tokenize
+from qgrun.text.analysis.passage import Passage
+from qgrun.text.analysis.tokens import normal_form
+from qgrun.text.features.featurizer import FEATURES_VERSION
 from qgtrain.progress import console
 
 
@@ -63,8 +65,8 @@ def label(teacher_name: str, texts: list[str], cache: Path) -> list[Labelled]:
 def _doc(teacher: Any, text: str) -> Any:
     from spacy.tokens import Doc
 
-    tokens = tokenize(text)
-    spaces = [i == len(tokens) or not tokens.glued(i) for i in range(1, len(tokens) + 1)]
+    tokens = Passage(text, FEATURES_VERSION).tokens
+    spaces = [i == len(tokens) or not tokens.glue[i] for i in range(1, len(tokens) + 1)]
     return Doc(teacher.vocab, words=tokens.spellings, spaces=spaces)
 
 

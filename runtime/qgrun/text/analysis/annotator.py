@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from qgrun.text.analysis.tokens import Tokens, composed, normal_form
+from qgrun.text.analysis.tokens import Tokens, composed, last_part, normal_form
 
 GRAPH_FILE = "annotator.onnx"
 SPEC_FILE = "annotator.json"
@@ -75,14 +75,14 @@ class TokenCoder:
             word = normal_form(spelling)
             pieces = (word[:2], word[-3:], _shape(spelling))
             hashed = (zlib.crc32(p.encode()) % n for p, n in zip(pieces, HASH_BUCKETS, strict=True))
-            return (word_ids.get(word, 0), *hashed)
+            return (word_ids.get(word) or word_ids.get(last_part(word), 0), *hashed)
 
         self._code = code
 
     def __call__(self, tokens: Tokens) -> NDArray[np.int32]:
         ids = np.zeros((len(tokens), 5), np.int32)
         ids[:, :4] = list(map(self._code, tokens.spellings))
-        ids[1:, 4] = np.equal(tokens.starts[1:], tokens.ends[:-1])
+        ids[:, 4] = tokens.glue
         return ids
 
 
@@ -115,6 +115,7 @@ class Annotator:
     ) -> None:
         self._coder = TokenCoder(spec.words)
         self._names = [np.array(spec.labels[kind], object) for kind in LABEL_KINDS]
+        self.features_version = spec.features_version
         self.known = frozenset(spec.words)
         self._run = run
         self._spread = spread

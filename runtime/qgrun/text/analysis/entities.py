@@ -47,8 +47,8 @@ def _ends_phrase(tokens: Tokens, labels: Annotation, i: int) -> bool:
 def _extends(tokens: Tokens, labels: Annotation, phrase: range) -> bool:
     """Whether the token before `phrase` belongs to it."""
     i = phrase.start - 1
-    hyphenated = tokens.glued(phrase.start) and (
-        tokens.words[phrase.start] == "-" or (tokens.words[i] == "-" and tokens.glued(i))
+    hyphenated = tokens.glue[phrase.start] and (
+        tokens.words[phrase.start] == "-" or (tokens.words[i] == "-" and tokens.glue[i])
     )
     if hyphenated or labels.entity[phrase.start].startswith("I"):
         return True

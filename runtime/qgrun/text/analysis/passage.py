@@ -2,22 +2,36 @@
 
 import threading
 from bisect import bisect_left, bisect_right
-from collections import OrderedDict
 from collections.abc import Iterable
 from functools import reduce
 from operator import add
 
+from cachetools import LRUCache
+
 from qgrun.text.analysis.annotator import Annotation, Annotator
+from qgrun.text.analysis.cleaning import Cleaned, clean
 from qgrun.text.analysis.segments import segment_bounds
 from qgrun.text.analysis.tokens import tokenize
 
 
 class Passage:
-    def __init__(self, text: str) -> None:
+    """From text features 2, markup and the like are hidden unless the passage is `literal`."""
+
+    def __init__(self, text: str, version: int = 1, literal: bool = False) -> None:
+        cleaned = clean(text) if version > 1 and not literal else Cleaned(text)
         self.text = text
-        self.tokens = tokenize(text)
-        self.bounds, self.forced_cuts = segment_bounds(text, self.tokens)
+        self.cleaned = cleaned.text
+        self.terms = cleaned.terms
+        self.tokens = tokens = tokenize(cleaned.text, version)
+        firsts = {bisect_left(tokens.starts, offset) for offset in cleaned.blocks}
+        self.blocks = sorted(firsts | {0, len(tokens)})  # each block's first token, then the end
+        self.bounds, self.forced_cuts = segment_bounds(text, tokens, self.blocks[1:-1])
         self.annotations: dict[int, Annotation] = {}
+
+    def whole_blocks(self, span: range) -> range:
+        """`span`, widened to the edges of its headings, list items or paragraphs."""
+        first = bisect_right(self.blocks, span.start) - 1
+        return range(self.blocks[first], self.blocks[bisect_left(self.blocks, span.stop)])
 
     def tokens_at(self, start: int, end: int) -> range:
         """The tokens that overlap `text[start:end]`."""
@@ -58,9 +72,11 @@ class PassageCache:
 
     _ENTRY_COST = 64  # so that very short passages are bounded too
 
-    def __init__(self, characters: int = 1_600_000) -> None:
-        self._room = characters
-        self._passages: OrderedDict[str, Passage] = OrderedDict()
+    def __init__(self, version: int = 1, characters: int = 400_000) -> None:
+        self._version = version
+        self._passages: LRUCache[str, Passage] = LRUCache(
+            characters, lambda passage: min(len(passage.text) + self._ENTRY_COST, characters)
+        )
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
@@ -68,11 +84,6 @@ class PassageCache:
 
     def get(self, text: str) -> Passage:
         with self._lock:
-            if text in self._passages:
-                self._passages.move_to_end(text)
-                return self._passages[text]
-            passage = self._passages[text] = Passage(text)
-            self._room -= len(text) + self._ENTRY_COST
-            while self._room < 0 and len(self._passages) > 1:
-                self._room += len(self._passages.popitem(last=False)[0]) + self._ENTRY_COST
-            return passage
+            if text not in self._passages:
+                self._passages[text] = Passage(text, self._version)
+            return self._passages[text]

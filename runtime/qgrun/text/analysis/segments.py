@@ -4,6 +4,8 @@ A cut is made only where a sentence surely ends; the annotator finds the doubtfu
 segment. A question then pays for the segments near its answer, not for the whole passage.
 """
 
+from collections.abc import Collection
+
 from qgrun.text.analysis.tokens import Tokens, composed
 
 MAX_SEGMENT = 160
@@ -12,10 +14,12 @@ _STOPS = frozenset(".?!")
 _CLOSERS = frozenset("\"')]")
 
 
-def segment_bounds(text: str, tokens: Tokens) -> tuple[list[int], set[int]]:
+def segment_bounds(
+    text: str, tokens: Tokens, blocks: Collection[int] = ()
+) -> tuple[list[int], set[int]]:
     """Each segment's first token, then the number of tokens; and which cuts split a sentence."""
     bounds, forced = [0], set()
-    for end in [*sorted(_sure_starts(text, tokens)), len(tokens)]:
+    for end in [*sorted(_sure_starts(text, tokens).union(blocks)), len(tokens)]:
         while end - bounds[-1] > MAX_SEGMENT:
             bounds.append(_forced_cut(tokens.words, bounds[-1]))
             if tokens.words[bounds[-1] - 1] not in _STOPS:
@@ -29,9 +33,9 @@ def _sure_starts(text: str, tokens: Tokens) -> set[int]:
     found = set()
     for stop in [i for i, word in enumerate(words) if word in _STOPS and i]:
         after = stop + 1
-        while after < len(words) and words[after] in _CLOSERS and tokens.glued(after):
+        while after < len(words) and words[after] in _CLOSERS and tokens.glue[after]:
             after += 1
-        if after == len(words) or tokens.glued(after) or not tokens.spellings[after][0].isupper():
+        if after == len(words) or tokens.glue[after] or not tokens.spellings[after][0].isupper():
             continue
         before = composed(tokens.spellings[stop - 1])
         may_be_abbreviation = before.isalpha() and len(before) < (3 if before.islower() else 5)

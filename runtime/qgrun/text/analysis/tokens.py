@@ -1,64 +1,37 @@
 """Tokens with offsets into the original string."""
 
-import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
+from qgrun.text.analysis.cleaning import HIDDEN, SWALLOWED
+from qgrun.text.analysis.patterns import TOKEN_PATTERNS
+
 ARTICLES = ("a", "an", "the")
 
-# Combining marks, soft hyphens and the vowel signs of other scripts stay inside their word.
-_MARKS = (
-    "\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0eff"
-    "\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe00-\ufe0f"
-)
-_INVISIBLE = "\x00-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
-_ABBREVIATIONS = (
-    "Mr|Mrs|Ms|Dr|Prof|Rev|St|Mt|Ft|Jr|Sr|Gen|Col|Lt|Capt|Sgt|Gov|Sen|Rep|Inc|Ltd|Co|Corp|Bros"
-    "|Jan|Feb|Aug|Sept|Oct|Nov|Dec|Ph\\.D|vs|v|c|ca|cf|approx"
-)
-_CLITIC = r"(?i:s|re|ve|ll|d|m)\b"
-_LETTER = rf"[\w{_MARKS}]"
-
-# Every repeat is bounded, so the scan is linear and an endless word is cut into pieces.
-_TOKEN = re.compile(
-    rf"""
-      [a-z]{{2,64}}(?=[ ,])
-    | (?:{_ABBREVIATIONS})\.(?!\w)
-    | (?:[A-Za-z]\.){{2,8}}
-    | [A-HJ-Z]\.(?=\s[A-Z])
-    | (?:No|Op|Vol|pp?)\.(?=\s?\d)
-    | \d{{1,20}}(?:[.,:]\d{{1,20}}){{1,8}}
-    | (?i:do|does|did|is|are|was|were|has|have|had|could|would|should|ca|wo)(?=n['’]t\b)
-    | n['’]t\b
-    | (?<=\S)['’]{_CLITIC}
-    | \w{_LETTER}{{0,63}}(?:(?:['’](?!{_CLITIC})|&){_LETTER}{{1,64}})?
-    | \.{{2,3}} | -{{2,3}}
-    | [^\s{_INVISIBLE}][\u0300-\u036f\ufe00-\ufe0f]{{0,4}}
-    """,
-    re.VERBOSE,
-)
 _PLAIN = str.maketrans("‘’‚‛′`´“”„‟«»‐‑−", "'''''''\"\"\"\"\"\"---", "\u00ad")
 
 
 @dataclass(frozen=True, slots=True)
 class Tokens:
-    """`text[starts[i]:ends[i]] == spellings[i]`; `words[i]` is the form that models see."""
+    """Token `i` lies at `text[starts[i]:ends[i]]`; `words[i]` is the form that models see."""
 
     spellings: list[str]
     words: list[str]
     starts: list[int]
     ends: list[int]
+    glue: list[bool]  # whether no space parts a token from the one before it
+    version: int  # of the text features
 
     def __len__(self) -> int:
         return len(self.words)
 
     def __getitem__(self, span: slice) -> "Tokens":
-        return Tokens(self.spellings[span], self.words[span], self.starts[span], self.ends[span])
-
-    def glued(self, index: int) -> bool:
-        """Whether token `index` touches the one before it."""
-        return index > 0 and self.starts[index] == self.ends[index - 1]
+        glue = self.glue[span]
+        if glue:
+            glue[0] = False
+        columns = self.spellings[span], self.words[span], self.starts[span], self.ends[span]
+        return Tokens(*columns, glue, self.version)
 
 
 def plain_quotes(text: str) -> str:
@@ -77,12 +50,29 @@ def normal_form(spelling: str) -> str:
     return unicodedata.normalize("NFKC", plain_quotes(spelling)).lower()
 
 
-def tokenize(text: str) -> Tokens:
-    matches = list(_TOKEN.finditer(text))
+def last_part(word: str) -> str:
+    """What stands in for an unknown compound: "known" for "well-known"."""
+    head, _, tail = word.rpartition("-")
+    return tail if head.strip("-") and tail else word
+
+
+def tokenize(text: str, version: int = 1) -> Tokens:
+    """From version 2, `text` may have been through `clean`."""
+    matches = list(TOKEN_PATTERNS[version].finditer(text))
     spellings = [match[0] for match in matches]
-    return Tokens(
-        spellings,
-        list(map(normal_form, spellings)),
-        [match.start() for match in matches],
-        [match.end() for match in matches],
-    )
+    starts, ends = [match.start() for match in matches], [match.end() for match in matches]
+    glue = [start == end for start, end in zip(starts, [-1, *ends], strict=False)]
+    if version > 1 and SWALLOWED in text:
+        spellings = [spelling.replace(SWALLOWED, "") for spelling in spellings]
+    if version > 1 and HIDDEN in text:
+        for i in range(1, len(matches)):
+            gap = text[ends[i - 1] : starts[i]]
+            if gap.endswith(HIDDEN):  # "heart (Figure 2)." and "<b>heart</b>'s"
+                glue[i] = spellings[i] in ".,;:)" or not (
+                    gap.strip(HIDDEN) or _both_words(spellings, i)
+                )
+    return Tokens(spellings, list(map(normal_form, spellings)), starts, ends, glue, version)
+
+
+def _both_words(spellings: list[str], i: int) -> bool:
+    return spellings[i - 1][-1].isalnum() and spellings[i][0].isalnum()

@@ -16,18 +16,19 @@ from qgrun.text.features.paths import QueryPath
 from qgrun.text.features.vocabulary import Vocabulary
 from qgrun.text.features.window import Window
 
-# Raised whenever the same text would give a model other inputs than it was trained on.
-FEATURES_VERSION = 1
+# The newest. It is raised whenever the same text would give a model other inputs;
+# a model keeps the version that it was trained with.
+FEATURES_VERSION = 2
 COMPONENT_WORDS = 8
 
 Ints = NDArray[np.int32]
 
 
 def check_features_version(version: int, folder: Path) -> None:
-    if version != FEATURES_VERSION:
+    if not 1 <= version <= FEATURES_VERSION:
         raise QgError(
             f"{folder} needs text features version {version} and this "
-            f"release has {FEATURES_VERSION}; upgrade qgdeploy"
+            f"release has up to {FEATURES_VERSION}; upgrade qgdeploy"
         )
 
 
@@ -71,6 +72,8 @@ class Featurizer:
         source_ids = [
             i if UNKNOWN < i < outputs else outputs + at for i, at in zip(ids, first, strict=True)
         ]
+        if window.tokens.version > 1:
+            ids = self.vocabulary.input_ids(window.tokens.words)
         columns = [self._column(name, window, path, ids) for name in self.spec.tags]
         table = np.array([ids, source_ids, first, *columns], np.int32)
         return Features(

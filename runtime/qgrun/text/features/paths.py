@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from qgrun.errors import RecordError, quoted
 from qgrun.options import MAX_HOPS
 from qgrun.text.analysis.entities import root_of
-from qgrun.text.analysis.tokens import tokenize
 from qgrun.text.features.graph import Fact, Graph, build_graph
 from qgrun.text.features.window import Window
 
@@ -78,7 +77,7 @@ def reference_path(window: Window, graph: Graph, question: Collection[str]) -> Q
 
 def path_to(window: Window, end: str) -> QueryPath:
     """End at the caller's entity, which may lie in a neighbouring sentence."""
-    span = _find(window, tokenize(end).words, window.answer.start)
+    span = _find(window, window.words_of(end), window.answer.start)
     if not span:
         raise RecordError(
             "end_not_found",
@@ -101,7 +100,7 @@ def given_path(window: Window, texts: Sequence[str]) -> QueryPath:
     components: list[Component] = []
     near = window.answer.start
     for text in texts:
-        words = tokenize(text).words
+        words = window.words_of(text)
         is_answer = not components and tuple(words) == _component(window, window.answer).words
         positions = tuple(window.answer if is_answer else _find(window, words, near))
         if not positions:  # a relation's words need not be adjacent
@@ -155,7 +154,7 @@ def _components(window: Window, graph: Graph, route: list[Fact]) -> list[Compone
 def _component(window: Window, positions: Sequence[int]) -> Component:
     tokens = window.tokens
     text = "".join(
-        ("" if i - 1 in positions and tokens.glued(i) else " ") + tokens.spellings[i]
+        ("" if i - 1 in positions and tokens.glue[i] else " ") + tokens.spellings[i]
         for i in positions
     )
     return Component(text[1:], tuple(tokens.words[i] for i in positions), tuple(positions))

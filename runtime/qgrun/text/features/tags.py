@@ -45,11 +45,17 @@ def component_tags(window: Window, path: QueryPath) -> list[int]:
 def case_tags(window: Window) -> list[int]:
     """Lower, capitalised, all capitals, digit or other; and whether glued to the token before."""
     tokens = window.tokens
-    return [
-        (0 if s.islower() else 2 if s.isupper() else 1 if s[0].isalpha() else 4 - s[0].isdigit())
-        + 5 * (start == end)
-        for s, start, end in zip(tokens.spellings, tokens.starts, [-1, *tokens.ends], strict=False)
-    ]
+    return [_case(s) + 5 * glued for s, glued in zip(tokens.spellings, tokens.glue, strict=True)]
+
+
+def _case(spelling: str) -> int:
+    if spelling.islower():
+        return 0
+    if spelling.isupper():
+        return 2
+    if spelling[0].isalpha():
+        return 1
+    return 3 if spelling[0].isdigit() else 4
 
 
 def rarity_tags(window: Window, ids: Sequence[int], outputs: int, unknown: int) -> list[int]:

@@ -6,6 +6,7 @@ from functools import cached_property
 import msgspec
 
 from qgkernels.search.beams import UNKNOWN
+from qgrun.text.analysis.tokens import last_part
 
 VOCABULARY_FILE = "vocabulary.json"
 SPECIALS = ("<pad>", "<start>", "<end>", "<unknown>")  # the tokeniser splits these in text
@@ -32,6 +33,11 @@ class Vocabulary(msgspec.Struct, frozen=True, dict=True):
     def ids(self, words: Iterable[str]) -> list[int]:
         index = self.index
         return [index.get(word, UNKNOWN) for word in words]
+
+    def input_ids(self, words: Iterable[str]) -> list[int]:
+        """Like `ids`, but an unknown compound is read as its last part."""
+        index = self.index
+        return [index.get(word) or index.get(last_part(word), UNKNOWN) for word in words]
 
     def forms(self, ids: Iterable[int], source: Sequence[str]) -> list[str]:
         """The words that output ids stand for, given the words of the source."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from qgrun.errors import RecordError
 from qgrun.text.analysis.annotator import Annotation
 from qgrun.text.analysis.passage import Passage
-from qgrun.text.analysis.tokens import Tokens
+from qgrun.text.analysis.tokens import Tokens, tokenize
 
 MAX_ANSWER = 96
 
@@ -20,6 +20,10 @@ class Window:
     answer: range
     sentence: range
     clipped: bool  # whether the sentence was too long to take whole
+
+    def words_of(self, text: str) -> list[str]:
+        """A caller's `text`, cut into words as the window is."""
+        return tokenize(text, self.tokens.version).words
 
     def text_of(self, span: range) -> str:
         return self.text[self.tokens.starts[span[0]] : self.tokens.ends[span[-1]]]
@@ -40,11 +44,15 @@ def answer_tokens(passage: Passage, start: int, end: int) -> range:
 def reach(passage: Passage, answer: range, before: int, after: int) -> range:
     """The tokens that must be annotated before `cut_window` can be called."""
     around = passage.whole_segments(answer)
-    return range(max(around.start - before, 0), min(around.stop + after, len(passage.tokens)))
+    block = passage.whole_blocks(answer)
+    return range(max(around.start - before, block.start), min(around.stop + after, block.stop))
 
 
 def cut_window(passage: Passage, answer: range, before: int, after: int, limit: int) -> Window:
-    """Take the answer's sentences, then `before` and `after` more tokens, up to `limit` in all."""
+    """Take the answer's sentences, then `before` and `after` more tokens, up to `limit` in all.
+
+    The window never reaches into another heading, list item or paragraph.
+    """
     around = passage.whole_segments(answer)
     marks = passage.annotation(around).sentence
     starts = [i for i, mark in zip(around, marks, strict=True) if mark == "start"]
@@ -57,8 +65,9 @@ def cut_window(passage: Passage, answer: range, before: int, after: int, limit: 
         stop = first + limit
 
     spare = limit - (stop - first)
-    low = max(first - min(before, spare), 0)
-    high = min(stop + min(after, spare - (first - low)), len(passage.tokens))
+    block = passage.whole_blocks(answer)
+    low = max(first - min(before, spare), block.start)
+    high = min(stop + min(after, spare - (first - low)), block.stop)
     return Window(
         passage.text,
         passage.tokens[low:high],

@@ -21,7 +21,7 @@ def readable(words: list[Word], window: Window) -> str:
     pieces = [words[0].spelling[:1].upper(), words[0].spelling[1:]]
     for before, word in pairwise(words):
         if word.position is not None and before.position == word.position - 1:
-            glued = window.tokens.glued(word.position)
+            glued = window.tokens.glue[word.position]
         else:
             glued = word.form in _NO_SPACE_BEFORE or before.form in _NO_SPACE_AFTER
         glued = glued or before.opens or word.closes
