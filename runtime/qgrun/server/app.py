@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect
 
 from qgrun.errors import OptionError, QgError, quoted
 from qgrun.files.columns import Columns
-from qgrun.files.json_readers import checked
+from qgrun.files.readers.json_formats import checked
 from qgrun.generator import Changes, Generator
 from qgrun.results import Result
 from qgrun.server.schemas import generate_schema

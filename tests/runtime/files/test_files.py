@@ -190,7 +190,7 @@ def test_a_bad_file_exits_2_with_its_cause(cli, tmp_path, name, data, message):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_line_costs_only_its_own_row(tmp_path, monkeypatch, name, bad, message):
-    monkeypatch.setattr("qgrun.files.json_readers.MAX_LINE", 10_000)
+    monkeypatch.setattr("qgrun.files.readers.json_formats.MAX_LINE", 10_000)
     header, good = (b"context\n", b"a") if name == "a.csv" else (b"", b'{"context": "a"}')
     before, fault, after = read(tmp_path, name, header + b"\n".join([good, bad, good]))
     assert before == after == {"context": "a"}

@@ -12,8 +12,8 @@ from typing import BinaryIO
 
 from qgrun.errors import QgError, quoted
 from qgrun.files.columns import Columns
-from qgrun.files.json_readers import read_json, read_json_lines
-from qgrun.files.table_readers import read_delimited, read_parquet, read_workbook
+from qgrun.files.readers.json_formats import read_json, read_json_lines
+from qgrun.files.readers.tables import read_delimited, read_parquet, read_workbook
 from qgrun.files.whole import check_size, read_text
 
 FORMATS = ("jsonl", "ndjson", "json", "csv", "tsv", "xlsx", "parquet", "txt")
