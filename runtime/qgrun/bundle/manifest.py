@@ -21,6 +21,7 @@ from qgrun.text.features.vocabulary import VOCABULARY_FILE, Vocabulary
 
 FORMAT = 1
 MANIFEST_FILE = "manifest.json"
+PRECISIONS = ("auto", "fp32", "int8")  # that a user may ask the runtime for
 
 Role = Literal["annotator", "encoder", "step"]
 Target = Literal["portable", "cpu"]
@@ -116,10 +117,13 @@ class Bundle:
     manifest: Manifest
     vocabulary: Vocabulary
     annotator: AnnotatorSpec
+    precision: str = "auto"  # as asked for
 
     @classmethod
-    def open(cls, model: str | Path) -> "Bundle":
+    def open(cls, model: str | Path, precision: str = "auto") -> "Bundle":
         """Open a shipped name or a folder, and check every file against the manifest."""
+        if precision not in PRECISIONS:
+            raise QgError(f"precision is {quoted(precision)}; choose from {', '.join(PRECISIONS)}")
         folder = model_folder(model)
         if not (folder / MANIFEST_FILE).exists():
             raise QgError(
@@ -130,7 +134,25 @@ class Bundle:
         check_features_version(manifest.features_version, folder)
         _check_files(folder, manifest)
         vocabulary = read_json(folder / VOCABULARY_FILE, Vocabulary)
-        return cls(folder, manifest, vocabulary, read_json(folder / SPEC_FILE, AnnotatorSpec))
+        annotator = read_json(folder / SPEC_FILE, AnnotatorSpec)
+        return cls(folder, manifest, vocabulary, annotator, precision)
+
+    @property
+    def graphs(self) -> dict[Role, Graph]:
+        """The portable graphs."""
+        return self.manifest.graphs["portable"]
+
+    @property
+    def cpu_precision(self) -> str:
+        return "int8" if self.manifest.precision == "int8" else "fp32"
+
+    def check_portable_precision(self) -> None:
+        """The portable graphs run only in the precision that they were built with."""
+        if self.precision not in ("auto", self.manifest.precision):
+            raise QgError(
+                f"the graphs of {self.folder} are {self.manifest.precision}, not {self.precision}; "
+                f"make others with `qgexport build --precision {self.precision}`"
+            )
 
     def portable_file(self, role: Role) -> Path:
         return self.folder / self.manifest.graphs["portable"][role].stages[0].run
