@@ -6,10 +6,14 @@ class QgError(Exception):
 
 
 class RecordError(QgError):
-    """One record is unusable. `code` is stable; the message is for people."""
+    """One record is unusable. `code` is stable; the message is for people.
 
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(code, message)
+    A reader that refuses a row gives its id as `identifier`, if it got that far.
+    """
+
+    def __init__(self, code: str, message: str, identifier: object = None) -> None:
+        super().__init__(code, message, identifier)
+        self.identifier = identifier
         self.code = code
         self.message = message
 
@@ -31,5 +35,8 @@ def missing_extra(error: ImportError, extra: str) -> QgError:
 
 def quoted(value: object, limit: int = 60) -> str:
     """Show a user's value in a message without letting it swamp the message."""
-    shown = repr(value[: limit + 1] if isinstance(value, str) else value)
+    try:
+        shown = repr(value[: limit + 1] if isinstance(value, str) else value)
+    except ValueError:  # Python refuses to write out an integer of thousands of digits
+        return "a value with a huge number"
     return shown if len(shown) <= limit else shown[:limit] + "..."

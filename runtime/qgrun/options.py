@@ -1,9 +1,17 @@
-"""Decoding options and their limits."""
+"""Decoding options, each declared once with its type, range, default and help.
+
+The flags, the checks, the OpenAPI schema and a manifest's defaults are all drawn from `Options`.
+After changing it, run `scripts/generate`, which rewrites `Changes` at the end of this file.
+"""
 
 import math
-from typing import Any
+import sys
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Annotated, Any, NamedTuple, TypedDict, TypeVar, get_args
 
 import msgspec
+import numpy as np
 
 from qgkernels.search.beams import MAX_BEAM
 from qgrun.errors import OptionError, quoted
@@ -11,68 +19,146 @@ from qgrun.errors import OptionError, quoted
 MAX_LENGTH = 64
 MAX_HOPS = 7
 
-_RANGES: dict[str, tuple[type, float, float]] = {
-    "beam": (int, 1, MAX_BEAM),
-    "beta": (float, 0, 0.99),
-    "n_best": (int, 1, MAX_BEAM),
-    "patience": (float, 1, 16),
-    "min_length": (int, 1, MAX_LENGTH),
-    "max_length": (int, 1, MAX_LENGTH),
-    "no_repeat_ngram": (int, 0, MAX_LENGTH),
-    "coverage_penalty": (float, 0, 100),
-    "max_answers": (int, 1, 10_000),
-    "min_score": (float, -math.inf, math.inf),
-    "min_confidence": (float, 0, 1),
-    "rerank": (int, 1, MAX_BEAM),
-    "hops": (int, 1, MAX_HOPS),
-}
+Number = TypeVar("Number", int, float)
+
+
+class About(NamedTuple):
+    help: str
+    low: float = -math.inf
+    high: float = math.inf
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):
     """A bundle holds its own defaults; docs/decoding.md explains each option."""
 
-    beam: int = 4
-    beta: float = 0.115
-    n_best: int = 1
-    patience: float = 2
-    min_length: int = 3
-    max_length: int = 30
-    no_repeat_ngram: int = 3
-    coverage_penalty: float = 0
-    hide_answer: bool = True
-    max_answers: int = 5
-    min_score: float | None = None
-    hops: int | None = None
-    min_confidence: float = 0
-    rerank: int = 1
+    beam: Annotated[int, About("Hypotheses kept at each step.", 1, MAX_BEAM)] = 4
+    beta: Annotated[float, About("Weight of uncertainty; 0 is ordinary search.", 0, 0.99)] = 0.115
+    n_best: Annotated[int, About("Questions returned for each answer.", 1, MAX_BEAM)] = 1
+    patience: Annotated[float, About("Stop at patience x beam finished questions.", 1, 16)] = 2
+    min_length: Annotated[int, About("Fewest tokens in a question.", 1, MAX_LENGTH)] = 3
+    max_length: Annotated[int, About("Most tokens in a question.", 1, MAX_LENGTH)] = 30
+    no_repeat_ngram: Annotated[
+        int, About("No run of this many tokens occurs twice; 0 allows all.", 0, MAX_LENGTH)
+    ] = 3
+    coverage_penalty: Annotated[float, About("Cost of attending to a word again.", 0, 100)] = 0
+    hide_answer: Annotated[bool, About("Keep the answer out of the question.")] = True
+    max_answers: Annotated[int, About("Most answers picked for one passage.", 1, 10_000)] = 5
+    min_score: Annotated[
+        float | None, About("Drop picked answers whose question scores lower.")
+    ] = None
+    hops: Annotated[int | None, About("PathQG: how many facts the path holds.", 1, MAX_HOPS)] = None
+    min_confidence: Annotated[
+        float, About("Drop picked answers whose question has less confidence.", 0, 1)
+    ] = 0
+    rerank: Annotated[
+        int, About("Finished hypotheses that the critic chooses among.", 1, MAX_BEAM)
+    ] = 1
 
     def __post_init__(self) -> None:
-        for name, (kind, low, high) in _RANGES.items():
-            value = getattr(self, name)
-            if value is not None or name not in ("min_score", "hops"):
-                check_number(name, value, kind, low, high)
-        if not isinstance(self.hide_answer, bool):
-            raise OptionError(
-                f"hide_answer is {quoted(self.hide_answer)}; it must be true or false"
-            )
-        if self.n_best > self.beam:
-            raise OptionError(f"n_best {self.n_best} is more than beam {self.beam}; widen the beam")
+        for name, declared in DECLARED.items():
+            msgspec.structs.force_setattr(self, name, declared.checked(getattr(self, name)))
         if self.min_length > self.max_length:
             raise OptionError(f"min_length {self.min_length} is above max_length {self.max_length}")
 
     def changed(self, **changes: Any) -> "Options":
-        """A copy with `changes`; a value of None leaves its option as it is."""
-        if unknown := sorted(set(changes) - set(self.__struct_fields__)):
+        """A copy with `changes`, ready for a search. A value of None leaves its option as it is."""
+        if unknown := sorted(changes.keys() - DECLARED.keys()):
             raise OptionError(
-                f"no option named {quoted(unknown[0])}; "
-                f"choose from {', '.join(self.__struct_fields__)}"
+                f"no option named {quoted(unknown[0])}; choose from {', '.join(DECLARED)}"
             )
         given = {name: value for name, value in changes.items() if value is not None}
-        return Options(**msgspec.structs.asdict(self) | given) if given else self
+        options = Options(**msgspec.structs.asdict(self) | given) if given else self
+        return options._fitted()
+
+    @property
+    def hypotheses(self) -> int:
+        """How many finished hypotheses a search returns. Alternatives need spares, because many
+        hypotheses read alike."""
+        wanted = min(4 * self.n_best, MAX_BEAM) if self.n_best > 1 else 1
+        return max(wanted, min(self.rerank, self.beam))
+
+    def _fitted(self) -> "Options":
+        """With a beam that is wide enough for the questions asked for."""
+        return msgspec.structs.replace(self, beam=self.n_best) if self.n_best > self.beam else self
 
 
-def check_number(name: str, value: Any, kind: type, low: float, high: float) -> None:
-    is_number = isinstance(value, (int, kind)) and not isinstance(value, bool)
-    if not is_number or not low <= value <= high:
-        what = "a whole number" if kind is int else "a number"
-        raise OptionError(f"{name} is {quoted(value)}; it must be {what} from {low:g} to {high:g}")
+@dataclass(frozen=True)
+class Declared:
+    """What `Options` says about one option."""
+
+    name: str
+    kind: type
+    default: Any
+    help: str
+    low: float
+    high: float
+
+    @property
+    def range(self) -> str | None:
+        """Such as "1 to 32", for a number that has limits."""
+        return f"{self.low} to {self.high}" if math.isfinite(self.high) else None
+
+    def checked(self, value: Any) -> Any:
+        """`value` as the plain Python type, whether or not it came as a NumPy scalar."""
+        if value is None and self.default is None:
+            return None
+        if self.kind is bool:
+            if not isinstance(value, bool | np.bool_):
+                raise OptionError(f"{self.name} is {quoted(value)}; it must be true or false")
+            return bool(value)
+        return check_number(self.name, value, self.kind, self.low, self.high)
+
+    def schema(self) -> dict[str, Any]:
+        """In JSON Schema. Null keeps the bundle's default."""
+        kind = msgspec.json.schema(self.kind)["type"]
+        schema: dict[str, Any] = {"type": [kind, "null"], "description": self.help}
+        if self.range:
+            schema |= {"minimum": self.low, "maximum": self.high}
+        return schema
+
+
+def _declared(field: msgspec.structs.FieldInfo) -> Declared:
+    annotation, about = get_args(field.type)
+    kind, *_ = get_args(annotation) or [annotation]  # `int` from `int | None`
+    return Declared(field.name, kind, field.default, *about)
+
+
+DECLARED = {field.name: _declared(field) for field in msgspec.structs.fields(Options)}
+
+
+def options_schema() -> dict[str, Any]:
+    properties = {name: declared.schema() for name, declared in DECLARED.items()}
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def check_number(name: str, value: Any, kind: type[Number], low: float, high: float) -> Number:
+    """`value` as a plain `int` or `float`, if it is one of that kind within the range."""
+    number: Any = value
+    if isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool):
+        overflows = isinstance(value, int) and abs(value) > sys.float_info.max
+        if low <= number <= high and not overflows:
+            return kind(number)
+    what = "a whole number" if kind is int else "a number"
+    if math.isfinite(high):
+        what += f" from {low} to {high}"
+    raise OptionError(f"{name} is {quoted(value)}; it must be {what}")
+
+
+# Written by scripts/generate, since a type checker cannot derive keywords from a class.
+class Changes(TypedDict, total=False):
+    """Decoding options; one that is absent or None keeps the bundle's default."""
+
+    beam: int | None
+    beta: float | None
+    n_best: int | None
+    patience: float | None
+    min_length: int | None
+    max_length: int | None
+    no_repeat_ngram: int | None
+    coverage_penalty: float | None
+    hide_answer: bool | None
+    max_answers: int | None
+    min_score: float | None
+    hops: int | None
+    min_confidence: float | None
+    rerank: int | None

@@ -1,21 +1,47 @@
 """Input records, checked."""
 
-import math
 import re
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from qgrun.errors import RecordError, quoted
 from qgrun.results import OUTPUT_FIELDS, SHARED_FIELDS
 
 MAX_CONTEXT = 2_000_000
 MAX_PHRASE = 10_000  # characters of an answer, an end or a part of a path
-INPUT_FIELDS = ("id", "context", "answer", "answer_start", "end", "path", "question")
+MAX_NUMBER = 10**100  # the size of an answer, an end or a part of a path that is given as a number
 HINTS = "qgrun.hints"  # the key under which a document reader puts a record's `Hints`
+
+_PHRASE = {"type": ["string", "number", "null"], "maxLength": MAX_PHRASE}
+# Each field that decoding reads, in JSON Schema.
+_FIELDS: dict[str, dict[str, Any]] = {
+    "id": {"description": "Returned as given; the record's number from 1 if absent."},
+    "context": {"type": "string", "maxLength": MAX_CONTEXT, "description": "English text."},
+    "answer": _PHRASE | {"description": "If it is absent or blank, answers are picked."},
+    "answer_start": _PHRASE | {"description": "The answer's offset in code points."},
+    "end": _PHRASE | {"description": "PathQG: the entity where the path ends."},
+    "path": {
+        "type": ["array", "string", "null"],
+        "items": {"type": ["string", "number", "object"]},
+        "description": "PathQG: the whole path (entity, relation, entity, ...) from the answer.",
+    },
+    "question": {"description": "A reference question, returned as `reference`."},
+}
+INPUT_FIELDS = tuple(_FIELDS)
+RECORD_SCHEMA = {
+    "type": "object",
+    "description": "Other fields are returned untouched.",
+    "required": ["context"],
+    "properties": _FIELDS,
+}
+
+_ANSWER_LIKE = re.compile(r"answer|(?<![a-z])(?:ans|qas?)(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,9 +70,24 @@ class Record:
             fields["choices"] = tuple(choices)
         return fields
 
+    def warnings(self) -> list[str]:
+        """A field that looks as if it holds the answer is never passed over in silence."""
+        if self.answer is None:
+            for name, value in self.extra.items():
+                if isinstance(name, str) and _ANSWER_LIKE.search(name) and _could_answer(value):
+                    return [
+                        f"answers were picked, and the field {quoted(name)} was not used; "
+                        "to use it, rename it to answer or pass --column answer=NAME"
+                    ]
+        return []
+
 
 def record_id(raw: object, number: int) -> Any:
-    given = raw.get("id") if isinstance(raw, Mapping) else None
+    given = None
+    if isinstance(raw, RecordError):
+        given = raw.identifier
+    elif isinstance(raw, Mapping):
+        given = raw.get("id")
     return number if given is None else given
 
 
@@ -84,7 +125,10 @@ def _invalid(message: str) -> RecordError:
 
 def _context(raw: Mapping[str, Any]) -> str:
     if "context" not in raw:
-        raise _invalid(f"the record has no context; its fields are {quoted(list(raw), 200)}")
+        raise _invalid(
+            f"the record has no context; its fields are {quoted(list(raw), 200)}. "
+            "Rename the passage's field, or in a file name it with --column context=NAME"
+        )
     context = "" if raw["context"] is None else raw["context"]
     if not isinstance(context, str):
         raise _invalid(f"context must be text, not {quoted(context)}")
@@ -100,14 +144,8 @@ def _context(raw: Mapping[str, Any]) -> str:
 
 def _phrase(name: str, value: Any) -> str | None:
     """Blank cells and NaN, which is a data frame's blank, mean that there is none."""
-    if isinstance(value, Real) and not isinstance(value, bool):
-        if not isinstance(value, int) and not math.isfinite(value):
-            return None
-        return (
-            str(int(float(value)))
-            if isinstance(value, float) and value.is_integer()
-            else str(value)
-        )
+    if _is_number(value):
+        return _number_as_text(name, value)
     if value is not None and not isinstance(value, str):
         raise _invalid(f"{name} must be text or a number, not {quoted(value)}")
     if value and len(value) > MAX_PHRASE:
@@ -116,6 +154,32 @@ def _phrase(name: str, value: Any) -> str | None:
             f"{name} has {len(value):,} characters and the limit is {MAX_PHRASE:,}",
         )
     return value if value and not value.isspace() else None
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real | Decimal) and not isinstance(value, bool)
+
+
+def _is_nan(number: Any) -> bool:
+    return number.is_nan() if isinstance(number, Decimal) else bool(number != number)
+
+
+def _number_as_text(name: str, number: Any) -> str | None:
+    """A whole number loses the ".0" that a spreadsheet gave it."""
+    if _is_nan(number):
+        return None
+    plain = number.item() if isinstance(number, np.generic) else number
+    if not -MAX_NUMBER < plain < MAX_NUMBER:
+        raise _invalid(f"{name} is a number beyond {MAX_NUMBER:.0e}; give it as text")
+    return str(int(number)) if number == int(number) else str(number)
+
+
+def _could_answer(value: Any) -> bool:
+    if isinstance(value, str):
+        return bool(value.strip())
+    if isinstance(value, list | tuple | dict):
+        return bool(value)
+    return _is_number(value) and not _is_nan(value)
 
 
 def _offset(value: Any) -> int | None:

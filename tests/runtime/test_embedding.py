@@ -16,7 +16,6 @@ import qgrun
 from qgrun import Generator, QgError
 from qgrun.backends.allowance import cpu_allowance
 from qgrun.decoding.pipeline import Pipeline
-from qgrun.generator import Changes
 from qgrun.options import Options
 from tests.support import TINY, same_rows
 
@@ -36,7 +35,6 @@ def test_the_public_surface():
     assert parameters(Generator.load) == "model backend threads batch_size device"
     for method in (Generator.generate, Generator.stream, Generator.agenerate):
         assert parameters(method) == "self records options"
-    assert tuple(Changes.__annotations__) == Options.__struct_fields__
     assert " ".join(Options.__struct_fields__).startswith(
         "beam beta n_best patience min_length max_length no_repeat_ngram coverage_penalty "
         "hide_answer max_answers min_score hops"

@@ -2,7 +2,10 @@
 
 import math
 import re
+from decimal import Decimal
+from fractions import Fraction
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -33,6 +36,9 @@ def assert_readable(result):
     [
         (MILL, 1854, 40),
         (MILL, 1854.0, 40),
+        (MILL, np.float32(1854), 40),
+        (MILL, np.int16(1854), 40),
+        (MILL, Decimal("1854.00"), 40),
         (MILL, " aarhus ", 30),
         (MILL, MILL, 0),
         ("Zeta™s lab is in Graz.", "Graz", 17),
@@ -67,6 +73,13 @@ def test_hard_records_get_a_readable_question(ask, context, answer, start):
         ({"text": MILL}, "invalid_record"),
         (MILL, "invalid_record"),
         ({"context": MILL, "answer": True}, "invalid_record"),
+        ({"context": MILL, "answer": 10**5000}, "invalid_record"),
+        ({"context": MILL, "answer": [10**5000]}, "invalid_record"),
+        ({"context": MILL, "answer": -1e308}, "invalid_record"),
+        ({"context": MILL, "answer": math.inf}, "invalid_record"),
+        ({"context": MILL, "answer": Fraction(10**400, 3)}, "invalid_record"),
+        ({"context": MILL, "answer": Decimal("1e999999999")}, "invalid_record"),
+        ({"context": MILL, "answer": "mill", "answer_start": 10**5000}, "invalid_record"),
         ({"context": MILL, "answer": "mill", "answer_start": 2.5}, "invalid_record"),
         ({"context": MILL, "answer_start": 3}, "invalid_record"),
         ({"context": MILL, "answer": "mill", "path": "/data/a.txt"}, "invalid_record"),
@@ -144,6 +157,21 @@ def test_a_records_own_source_and_choices_keep_their_names(generator, choices):
     assert result.extra == own and list(result.to_dict().items())[-4:] == list(own.items())
     assert (result.source, result.section, result.page) == (None, "Mills", "iv")
     assert result.choices == (("1854", "1855") if choices == ["1854", "1855"] else ())
+
+
+@pytest.mark.parametrize(
+    ("fields", "warned"),
+    [
+        ({"Correct answer": "1854"}, True),
+        ({"qas": [{"text": "1854"}]}, True),
+        ({"ans": 1854}, True),
+        ({"Correct answer": "1854", "answer": "Aarhus"}, False),
+        ({"answers": [], "gold_answer": math.nan, "answerable": True, "plans": "a", 3: "b"}, False),
+    ],
+)
+def test_a_field_that_looks_like_an_answer_is_not_ignored_in_silence(generator, fields, warned):
+    result, *_ = generator.generate([{"context": MILL} | fields], min_confidence=0)
+    assert any("was not used" in warning for warning in result.warnings) == warned
 
 
 def test_hints_reach_the_record_and_are_not_echoed():

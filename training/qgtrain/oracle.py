@@ -61,7 +61,7 @@ class Oracle:
             best = sorted(children, key=lambda child: -child.score(options))[: 2 * options.beam]
             finished += [child for child in best[: options.beam] if child.ids[-1] == END]
             live = [child for child in best if child.ids[-1] != END][: options.beam]
-        return sorted(finished, key=lambda prefix: -prefix.score(options))[: options.n_best]
+        return sorted(finished, key=lambda prefix: -prefix.score(options))[: options.hypotheses]
 
     @torch.inference_mode()
     def children(self, prefix: Prefix, limit: int | None = None) -> list[Prefix]:

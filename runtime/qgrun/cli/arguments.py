@@ -1,11 +1,15 @@
 """The arguments and flags that several commands share."""
 
-from typing import Annotated, Any
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
 import typer
 from typer import Argument, Option
 
-from qgrun.options import Options
+from qgrun.options import DECLARED, Declared, Options
+
+Command = TypeVar("Command", bound=Callable[..., None])
 
 
 def search_option(about: str) -> Any:
@@ -14,6 +18,9 @@ def search_option(about: str) -> Any:
 
 Model = Annotated[str, Option(help="pathqg_v, ean, or a bundle's folder.")]
 Backend = Annotated[str, Option(help="auto, cpu, cuda or tensorrt.")]
+PrecisionFlag = Annotated[
+    str, Option(help="auto: the fastest that passed the accuracy gate; or fp32 or int8.")
+]
 Device = Annotated[int, Option(help="Which GPU.")]
 Threads = Annotated[int | None, Option(help="CPU threads; by default all that we may use.")]
 BatchSize = Annotated[int | None, Option(help="Questions decoded together.")]
@@ -29,6 +36,34 @@ MinScore = Annotated[
     float | None, search_option("Drop picked answers whose question scores lower.")
 ]
 Hops = Annotated[int | None, search_option("PathQG: how many facts the path holds.")]
+
+
+def with_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+    """Give a command a flag for each decoding option. They arrive in its `**options`, as None
+    where the user gave none. A parameter of the command's own replaces the flag of its name."""
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [x for x in signature.parameters.values() if x.kind is not x.VAR_KEYWORD]
+        skipped = {*without, *signature.parameters}
+        flags = [_flag(declared) for name, declared in DECLARED.items() if name not in skipped]
+        command.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
+        return command
+
+    return decorate
+
+
+def _flag(declared: Declared) -> inspect.Parameter:
+    about = declared.help
+    if declared.range:
+        about += f" From {declared.range}."
+    flag = Option(help=about, rich_help_panel="Decoding (defaults come from the model)")
+    return inspect.Parameter(
+        declared.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[declared.kind | None, flag],
+    )
 
 
 def given_options(context: typer.Context) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 """`qgrun explain`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
-import typer
 from typer import Option
 
 from qgrun.bundle.manifest import Bundle
@@ -12,20 +11,18 @@ from qgrun.cli.arguments import (
     Answer,
     AnswerStart,
     Backend,
-    Beam,
-    Beta,
     End,
-    Hops,
     Model,
     Text,
-    given_options,
+    with_options,
 )
 from qgrun.cli.program import say
 from qgrun.generator import open_pipeline
+from qgrun.options import Changes
 
 
+@with_options(without=("n_best", "max_answers", "min_score", "min_confidence"))
 def explain(
-    context: typer.Context,
     text: Text,
     answer: Answer = None,
     answer_start: AnswerStart = None,
@@ -33,9 +30,7 @@ def explain(
     output: Annotated[Path, Option("--output", "-o", help="The page.")] = Path("explanation.html"),
     model: Model = DEFAULT_MODEL,
     backend: Backend = "auto",
-    beam: Beam = None,
-    beta: Beta = None,
-    hops: Hops = None,
+    **options: Unpack[Changes],
 ) -> None:
     """Write a page that shows how a question came about."""
     from qgrun.decoding.explain.page import render
@@ -43,6 +38,6 @@ def explain(
 
     pipeline = open_pipeline(Bundle.open(model), backend)
     record = {"context": text, "answer": answer, "answer_start": answer_start, "end": end}
-    traced = trace(pipeline, record, pipeline.options(**given_options(context)))
+    traced = trace(pipeline, record, pipeline.options(**options))
     output.write_text(render(traced), "utf-8", "replace")
     say(f"wrote {output}")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from qgrun.decoding.alternatives import gist
 from qgrun.decoding.prepare import Job, Prepared
 from qgrun.decoding.search import SearchResult
 from qgrun.errors import RecordError
@@ -69,7 +70,7 @@ def _result(
     for hypothesis in found.hypotheses:
         text = readable(spell(hypothesis.ids, job.window, vocabulary), job.window)
         scores = round(hypothesis.score, _DIGITS), round(hypothesis.uncertainty, _DIGITS)
-        questions.setdefault(text, Alternative(text, *scores))
+        questions.setdefault(gist(text), Alternative(text, *scores))
     best, *others = questions.values()
 
     warnings = tuple(job.warnings)

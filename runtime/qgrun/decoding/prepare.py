@@ -87,7 +87,9 @@ class Preparer:
     def _job(self, item: Prepared, answer: Answer, options: Options) -> Job:
         spec, record = self._spec, item.record
         window = cut_window(item.passage, answer.tokens, spec.before, spec.after, spec.max_source)
-        warnings = [answer.warning] if answer.warning else []
+        warnings = record.warnings()
+        if answer.warning:
+            warnings.append(answer.warning)
         if window.clipped:
             warnings.append(f"the sentence is very long; read {len(window.sentence)} tokens of it")
         if looks_foreign(window, self._annotator.known):

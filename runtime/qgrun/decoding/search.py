@@ -161,7 +161,7 @@ def _search_config(bundle: Bundle, options: Options, source: int) -> SearchConfi
         vocabulary=bundle.vocabulary.outputs,
         hidden=manifest.state_size,
         max_length=options.max_length,
-        n_best=min(max(options.n_best, options.rerank), options.beam),
+        n_best=options.hypotheses,
         min_length=options.min_length,
         openers=bundle.vocabulary.openers,
         ngram=options.no_repeat_ngram,

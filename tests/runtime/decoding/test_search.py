@@ -95,7 +95,7 @@ def test_a_wide_beam_finds_what_exhaustive_search_finds(seed):
 
     every = sorted(complete(oracle.root), key=lambda prefix: -prefix.score(oracle.options))
     assert len(every) == 2 + 6 + 18
-    assert [prefix.ids for prefix in oracle.search()] == [prefix.ids for prefix in every[:8]]
+    assert [prefix.ids for prefix in oracle.search()] == [prefix.ids for prefix in every]
 
 
 def test_a_beam_of_one_is_greedy_and_beta_0_is_the_mean_log_probability():
@@ -126,7 +126,6 @@ def test_a_question_cut_short_says_so(generator, rows):
         ({"beam": 2.0}, "whole number"),
         ({"beam": True}, "whole number"),
         ({"beta": float("nan")}, "beta is nan"),
-        ({"beam": 2, "n_best": 3}, "widen the beam"),
         ({"min_length": 9, "max_length": 8}, "above max_length"),
         ({"beams": 2}, "no option named 'beams'"),
     ],
