@@ -11,7 +11,9 @@ from qgrun.errors import QgError, missing_extra, quoted
 BACKENDS = ("tensorrt", "cuda", "cpu")  # best first
 
 
-def open_backend(name: str, bundle: Bundle, threads: int, device: int = 0) -> Backend:
+def open_backend(
+    name: str, bundle: Bundle, threads: int, device: int = 0, batch_size: int | None = None
+) -> Backend:
     """A backend asked for by name works or raises. `auto` takes the best one that works."""
     if name != "auto":
         if name not in BACKENDS:

@@ -16,6 +16,9 @@ class Workspace(ABC, Generic[A]):
 
     graphs: Mapping[Role, Graph]
 
+    def reserve(self, rows: int, beam: int) -> None:
+        """Make room for a search, before its first array. `rows` is within `batch_limit`."""
+
     def bucket(self, axis: str, size: int) -> int:
         """The size to pad an axis to, for a backend that wants few distinct shapes."""
         return size
@@ -60,6 +63,10 @@ class Backend(ABC):
     batch_tokens: int | None = None  # the most in one batch, with its padding
     annotator_tokens: int  # in one of the annotator's batches
     survives_fork: bool  # whether a forked child may open it again
+
+    def batch_limit(self, asked: int | None, beam: int) -> int:
+        """The most examples in one search. A backend that must lower what was asked warns."""
+        return asked or self.batch_size
 
     @abstractmethod
     def workspace(self) -> AbstractContextManager[Workspace[Any]]: ...
