@@ -182,7 +182,11 @@ def _entered(outer: _Within, tag: str, attributes: Mapping[str, str]) -> _Within
 
 
 def _is_skipped(tag: str, attributes: Mapping[str, str]) -> bool:
-    if tag == "a" and not attributes.get("role") and "headerlink" not in attributes.get("class", ""):
+    if (
+        tag == "a"
+        and not attributes.get("role")
+        and "headerlink" not in attributes.get("class", "")
+    ):
         return False  # a link's class names what it points to, and its words are the sentence's
     return bool(
         _SKIPPED_TAGS.fullmatch(tag)

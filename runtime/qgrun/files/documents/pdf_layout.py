@@ -42,9 +42,12 @@ def pdf_blocks(pages: list[Page]) -> list[Block]:
     body = _body(pages)
     heads = _running_heads(pages, body)
     paragraphs: list[list[_Placed]] = []
+    gutters: list[float] = []
     for number, page in enumerate(pages, 1):
         lines = [x for x in page.lines if (number, x) not in heads and x.size >= _SMALL * body.size]
-        for placed in _in_reading_order(lines, number):
+        if not gutters or any(x.left < gutter < x.right for x in lines for gutter in gutters):
+            gutters = _gutters(lines)  # otherwise the last page's still hold
+        for placed in _in_reading_order(lines, gutters, number):
             if placed.line.monospaced and not body.monospaced and not _is_code_in_prose(placed):
                 continue
             if paragraphs and _continues(paragraphs[-1], placed, body):
@@ -57,11 +60,11 @@ def pdf_blocks(pages: list[Page]) -> list[Block]:
     sizes = sorted({round(p[0].line.size) for p in paragraphs}, reverse=True)
     blocks = []
     for (first, *rest), text in zip(paragraphs, _unbroken(texts), strict=True):
-        is_large = first.line.size > _LARGE * body.size
+        is_large = first.line.size > _LARGE * body.size and _WORD.search(text)
         if is_large and len(rest) < 3 and not unmarked(text).endswith("."):
             blocks.append(Block(text, sizes.index(round(first.line.size)) + 1, page=first.page))
-        elif marker := MARKER.match(text):
-            blocks.append(Block(text[marker.end() :], is_item=True, page=first.page))
+        elif marker := MARKER.match(unmarked(text)):
+            blocks.append(Block(text.replace(marker[0], "", 1), is_item=True, page=first.page))
         else:
             blocks.append(Block(text, page=first.page))
     return blocks
@@ -108,10 +111,9 @@ def _may_be_text(line: Line) -> bool:
     return ends_sentence(line.text) or line.text.startswith(BOLD)
 
 
-def _in_reading_order(lines: list[Line], page: int) -> Iterator[_Placed]:
+def _in_reading_order(lines: list[Line], gutters: list[float], page: int) -> Iterator[_Placed]:
     """Lines that cross a gutter cut the page into bands, and each band is read column by column.
     Within a column, lines keep the order in which they were drawn."""
-    gutters = _gutters(lines)
     sides = [(bisect_right(gutters, x.left), bisect_right(gutters, x.right)) for x in lines]
     across = sorted(x.y for x, (first, last) in zip(lines, sides, strict=True) if first != last)
     crossed = set(across)
@@ -173,12 +175,14 @@ def _continues(paragraph: list[_Placed], placed: _Placed, body: _Body) -> bool:
     first_word = (line.right - line.left) * (len(text.partition(" ")[0]) + 1) / len(text)
     stops_short = last.room > first_word + line.size
     ended = ends_sentence(last.line.text)
-    in_item = bool(MARKER.match(paragraph[0].line.text))
+    in_item = bool(MARKER.match(unmarked(paragraph[0].line.text)))
     if MARKER.match(text) and (ended or stops_short or in_item or not text[0].isalnum()):
         return text[0] in "–—" and not (ended or stops_short or in_item)
     if stops_short and (ended or not text[0].islower() or last.room > last.line.right - line.left):
         return line.size > _LARGE * body.size and is_below
-    if not is_below and is_caption(text):
+    if is_caption(paragraph[0].line.text) and (ended or not is_below):
+        return False
+    if is_caption(text) and not is_below:
         return False
     shift = (placed.indent - last.indent) / line.size
     is_indented = shift > 0.6 and not (in_item and len(paragraph) == 1)
@@ -226,5 +230,5 @@ def _unbroken(texts: list[str]) -> list[str]:
             is_compound = not hyphenates or (len(end) > 3 and {start, end} <= words)
         return f"{match[1]}-{match[2]}" if is_compound else match[1] + match[2]
 
-    texts = [re.sub(r"(?<=\S[-‐–—])\n", "", _BROKEN.sub(mended, text)) for text in texts]
+    texts = [re.sub(r"(?<=\S[-‐–—/])\n", "", _BROKEN.sub(mended, text)) for text in texts]
     return [text.replace("\n", " ") for text in texts]

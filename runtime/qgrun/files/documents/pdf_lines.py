@@ -4,10 +4,11 @@ import ctypes
 import re
 import threading
 import warnings
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
@@ -86,7 +87,23 @@ def _page(page: Any, pdfium: Any) -> Page:
                 rows[-1].append(glyph)
             else:
                 rows.append([glyph])
-    return Page(top - bottom, [_line(cell) for row in rows for cell in _cells(row)])
+    dots = sorted(_dots(page, top, pdfium))
+    return Page(top - bottom, [_bulleted(_line(x), dots) for row in rows for x in _cells(row)])
+
+
+def _dots(page: Any, top: float, pdfium: Any) -> Iterator[tuple[float, float]]:
+    """The y and x of each small, square shape: browsers draw bullets so, and not as text."""
+    for shape in page.get_objects([pdfium.FPDF_PAGEOBJ_PATH], max_depth=1):
+        left, lower, right, upper = shape.get_bounds()
+        if 1.5 < right - left < 8 and abs(right - left - (upper - lower)) < 1:
+            yield top - lower, left
+
+
+def _bulleted(line: Line, dots: list[tuple[float, float]]) -> Line:
+    level = dots[bisect_left(dots, (line.y - line.size / 2,)) : bisect_left(dots, (line.y + 1,))]
+    if any(0 < line.left - x < 2 * line.size for _, x in level):
+        return replace(line, text="• " + line.text)
+    return line
 
 
 def _glyphs(text: Any, top: float, pdfium: Any) -> Iterator[_Glyph]:
@@ -148,7 +165,7 @@ def _line(glyphs: list[_Glyph]) -> Line:
     y = next(glyph.y for glyph in glyphs if glyph.font.size == size)
 
     def spelled(glyph: _Glyph) -> str:
-        is_raised = glyph.font.size < size and glyph.y < y - 0.2 * size
+        is_raised = glyph.y < y - 0.15 * size
         character = glyph.text.translate(SUPERSCRIPTS) if is_raised else glyph.text
         return " " + character if glyph.spaced else character
 

@@ -24,7 +24,7 @@ _NUMBERING = re.compile(r"^(?:(?:chapter|section|part|appendix) \w+|[\d.]+|[a-z]
 _EXERCISE = re.compile(r"(?:Exercise|Problem|Question|Activity) \d+(?:\.\d+)*[.:)]")
 _NOTE_MARK = re.compile(
     r"(?:(?<=[.,;”\"])| )\[\d{1,3}(?:[,–-] ?\d{1,3}){0,9}\](?=[ .,;]|$)"
-    r"|(?<=[^\d][.,;”\"])[⁰¹²³⁴-⁹]{1,3}(?= |$)"
+    r"|(?<=[^\d][.,;”\"]) ?[⁰¹²³⁴-⁹]{1,3}(?= |$)"
 )
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
