@@ -1,0 +1,1 @@
+"""How many questions can be used unedited, by blind labelling. See benchmarks/prose/README.md."""
