@@ -62,6 +62,7 @@ class Backend(ABC):
     batch_size: int  # the default
     batch_tokens: int | None = None  # the most in one batch, with its padding
     annotator_tokens: int  # in one of the annotator's batches
+    uses_cores: bool = True  # whether its networks run on the host's cores
     survives_fork: bool  # whether a forked child may open it again
 
     def batch_limit(self, asked: int | None, beam: int) -> int:

@@ -60,6 +60,7 @@ class GpuBackend(Backend):
     workers = 1
     batch_size = 128
     annotator_tokens = 16_384
+    uses_cores = False
     survives_fork = False
 
     def __init__(
