@@ -23,7 +23,8 @@ struct Meeting {
 };
 
 struct Fiber {
-  ucontext_t context;
+  ucontext_t context;  // where it starts
+  void* jump[5];       // where it goes on, once it has started
   void* sanitizer;
   const Meeting* awaited;
   unsigned round;
@@ -39,9 +40,15 @@ void (*kernel)(const void*);
 const void* argument;
 char started, ended;
 
-void switch_to(Fiber& from, Fiber& to) {
+[[gnu::noinline]] void enter(Fiber& fiber) {
+  if (fiber.jump[1]) __builtin_longjmp(fiber.jump, 1);
+  setcontext(&fiber.context);
+}
+
+// swapcontext would make a system call at every switch.
+[[gnu::noinline]] void switch_to(Fiber& from, Fiber& to) {
   TSAN(__tsan_switch_to_fiber(to.sanitizer, __tsan_switch_to_fiber_no_sync));
-  swapcontext(&from.context, &to.context);
+  if (!__builtin_setjmp(from.jump)) enter(to);
 }
 
 void meet(Meeting& meeting, unsigned count) {
