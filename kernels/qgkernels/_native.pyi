@@ -12,6 +12,7 @@ class Matrix: ...
 
 class Level:
     name: str
+    weight_levels: int
     def search(
         self,
         packed: bytes,
@@ -20,7 +21,7 @@ class Level:
         threads: int,
         rows_per_thread: int,
     ) -> Call: ...
-    def layer(self, name: str, tensors: _Arrays, constant: NDArray[Any] | None = None) -> Call: ...
+    def layer(self, name: str, tensors: _Arrays, constants: _Arrays) -> Call: ...
     def bilstm(self, tensors: _Arrays, forward: Matrix, backward: Matrix) -> Call: ...
     def matrix(
         self,

@@ -43,7 +43,7 @@ def bind_layer(
         return _native.matmul(tensors, *constants)
     if name == "bilstm":
         return LEVELS[level].bilstm(tensors, *constants)
-    return LEVELS[level].layer(name, tensors, *constants)
+    return LEVELS[level].layer(name, tensors, constants)
 
 
 def merged(runs: Sequence[Run]) -> list[Run]:

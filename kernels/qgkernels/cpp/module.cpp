@@ -48,8 +48,7 @@ Call bind_search(const Level& level, nb::bytes packed, std::vector<Tensor> array
     for (int i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, run_share, i));
     run_share(0);
   };
-  const int rows = arrays.at(0).shape(0);
-  return {run, rows, std::move(arrays)};
+  return {run, int(arrays.at(0).shape(0)), std::vector<Constant>(arrays.begin(), arrays.end())};
 }
 
 std::shared_ptr<Matrix> pack(const Level& level, Floats<2> weight, Floats<1> bias, const std::vector<int>& widths,
@@ -57,7 +56,8 @@ std::shared_ptr<Matrix> pack(const Level& level, Floats<2> weight, Floats<1> bia
   if (widths.empty() || *std::min_element(widths.begin(), widths.end()) < 1 || bias.shape(0) != weight.shape(0) ||
       std::accumulate(widths.begin(), widths.end(), 0UL) != weight.shape(1))
     throw std::invalid_argument("weight has the wrong shape");
-  return std::make_shared<Matrix>(*level.products, weight.data(), bias.data(), bias.shape(0), widths, limit.value_or(0));
+  return std::make_shared<Matrix>(*level.fp32_matmul, *level.int8_matmul, weight.data(), bias.data(), bias.shape(0),
+                                  widths, limit.value_or(0));
 }
 
 Call chain(const std::vector<const Call*>& calls) {
@@ -89,9 +89,10 @@ NB_MODULE(_native, module) {
   nb::class_<Matrix>(module, "Matrix");
   nb::class_<Level>(module, "Level")
       .def_ro("name", &Level::name)
+      .def_prop_ro("weight_levels", [](const Level& level) { return level.int8_matmul->weight_levels; })
       .def("search", bind_search, nb::arg("packed"), exact("arrays"), nb::arg("operations"), nb::arg("threads"),
            nb::arg("rows_per_thread"))
-      .def("layer", bind_layer, nb::arg("name"), exact("tensors"), exact("constant") = nb::none())
+      .def("layer", bind_layer, nb::arg("name"), exact("tensors"), exact("constants"))
       .def("bilstm", bind_bilstm, exact("tensors"), nb::arg("forward"), nb::arg("backward"))
       .def("matrix", pack, nb::arg("weight"), nb::arg("bias"), nb::arg("widths"), nb::arg("limit") = nb::none());
   module.def("matmul", bind_matmul, exact("tensors"), nb::arg("matrix"));

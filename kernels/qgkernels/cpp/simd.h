@@ -2,6 +2,12 @@
 // Everything is static: the linker must never swap one set's copy of a function for another's.
 #pragma once
 
+#if defined(__SSE2__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
 #if defined(__AVX512F__)
 constexpr int kLanes = 16;
 #elif defined(__AVX2__)
@@ -10,11 +16,22 @@ constexpr int kLanes = 8;
 constexpr int kLanes = 4;  // SSE2 or NEON
 #endif
 
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr int kRegisters = 32;
+#else
+constexpr int kRegisters = 16;
+#endif
+
+constexpr int kLineFloats = 16;  // in a cache line
+
 using Floats = float __attribute__((vector_size(4 * kLanes)));
 using Ints = int __attribute__((vector_size(4 * kLanes)));
 
 constexpr float kInfinity = __builtin_inff();
 constexpr float kRounder = 12582912.f;  // adding 1.5 * 2^23 rounds to a whole number
+
+// An array of vectors stays in registers only if every loop over it is unrolled.
+#define QG_UNROLL _Pragma("GCC unroll 8")
 
 static inline Floats splat(float x) { return x - Floats{}; }
 
@@ -46,36 +63,67 @@ static inline void for_vectors(int count, Work work) {
   if (i < count) work(i, count - i);
 }
 
+#if defined(__AVX512F__)
+static inline __mmask16 first_lanes(int count) { return (1u << count) - 1; }
+#elif defined(__AVX2__)
+static inline Ints first_lanes(int count) { return Ints{0, 1, 2, 3, 4, 5, 6, 7} < count; }
+#endif
+
 // The next vector of a run that has `count` values left; lanes past its end hold `filler`.
 static inline Floats load(const float* from, int count, float filler) {
   if (count >= kLanes) return load(from);
+#if defined(__AVX512F__)
+  return _mm512_mask_loadu_ps(splat(filler), first_lanes(count), from);
+#elif defined(__AVX2__)
+  return first_lanes(count) ? (Floats)_mm256_maskload_ps(from, (__m256i)first_lanes(count)) : splat(filler);
+#else
   Floats x = splat(filler);
   for (int i = 0; i < count; ++i) x[i] = from[i];
   return x;
+#endif
 }
 
 static inline void store(float* to, Floats x) { __builtin_memcpy(to, &x, sizeof x); }
 
 static inline void store(float* to, Floats x, int count) {
   if (count >= kLanes) return store(to, x);
+#if defined(__AVX512F__)
+  _mm512_mask_storeu_ps(to, first_lanes(count), x);
+#else
   for (int i = 0; i < count; ++i) to[i] = x[i];
+#endif
 }
 
+// Where either is NaN, these give `b`. GCC would make a comparison and a blend of the plain forms.
+#if defined(__AVX512F__)
+static inline Floats larger(Floats a, Floats b) { return _mm512_maskz_max_ps(-1, a, b); }
+static inline Floats smaller(Floats a, Floats b) { return _mm512_maskz_min_ps(-1, a, b); }
+#elif defined(__AVX2__)
+static inline Floats larger(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+static inline Floats smaller(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+#else
 static inline Floats larger(Floats a, Floats b) { return a > b ? a : b; }
 static inline Floats smaller(Floats a, Floats b) { return a < b ? a : b; }
+#endif
 
-static inline float sum(Floats x) {
+static inline Floats magnitude(Floats x) { return (Floats)((Ints)x & 0x7fffffff); }
+
+// Combines the lanes of `x` as a tree. `combine` takes single floats, and vectors of four.
+template <class Combine>
+static inline float reduce(Floats x, Combine combine) {
   using Four = float __attribute__((vector_size(16)));
-  Four quarters[kLanes / 4];
-  __builtin_memcpy(quarters, &x, sizeof x);
-  for (int i = 1; i < kLanes / 4; ++i) quarters[0] += quarters[i];
-  return (quarters[0][0] + quarters[0][2]) + (quarters[0][1] + quarters[0][3]);
+  Four four = {x[0], x[1], x[2], x[3]};
+  for (int i = 4; i < kLanes; i += 4) four = combine(four, Four{x[i], x[i + 1], x[i + 2], x[i + 3]});
+  four = combine(four, Four{four[2], four[3], four[0], four[1]});
+  return combine(four[0], four[1]);
 }
 
-static inline float largest(Floats lanes) {
-  float best = lanes[0];
-  for (int i = 1; i < kLanes; ++i) best = lanes[i] > best ? lanes[i] : best;
-  return best;
+static inline float sum(Floats x) {
+  return reduce(x, [](auto a, auto b) { return a + b; });
+}
+
+static inline float largest(Floats x) {
+  return reduce(x, [](auto a, auto b) { return a > b ? a : b; });
 }
 
 static inline float largest(const float* values, int count) {
@@ -85,10 +133,16 @@ static inline float largest(const float* values, int count) {
 }
 
 static inline bool any(Ints mask) {
+#if defined(__AVX512F__)
+  return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps((__m256)mask);
+#else
   unsigned long long halves[kLanes / 2], all = 0;
   __builtin_memcpy(halves, &mask, sizeof mask);
   for (auto half : halves) all |= half;
   return all != 0;
+#endif
 }
 
 // e^x for x in [-80, 80]: 2^n times a Taylor series on the remainder, within 3e-7.

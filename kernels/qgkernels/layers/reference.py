@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from qgkernels.search.beams import UNKNOWN
 
+MASKED = -1e4
 INPUT_LEVELS = 127
-# Without VNNI, a CPU adds pairs of products in 16 bits: 2 x 255 x 63 fits; 8-bit weights do not.
+# What every CPU can do. One with no dot product of bytes adds pairs of products in 16 bits, where
+# 2 x 255 x 63 fits. The others use 127 levels.
 WEIGHT_LEVELS = 63
 
 Array = NDArray[Any]
@@ -27,12 +29,17 @@ class Matrix:
     """
 
     def __init__(
-        self, weight: Array, bias: Array, widths: Sequence[int], limit: float | None = None
+        self,
+        weight: Array,
+        bias: Array,
+        widths: Sequence[int],
+        limit: float | None = None,
+        weight_levels: int = WEIGHT_LEVELS,
     ) -> None:
         self.bias, self.limit = bias, limit
         self.parts = [part.T for part in np.split(weight, np.cumsum(widths)[:-1], 1)]
         if limit:
-            self.parts = [np.multiply(*quantised_weight(x, WEIGHT_LEVELS)) for x in self.parts]
+            self.parts = [np.multiply(*quantised_weight(x, weight_levels)) for x in self.parts]
 
 
 def quantised_weight(weight: Array, levels: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
@@ -69,10 +76,26 @@ def attend(
     hidden = query[:, :, None] + keys[:, None]
     if coverage is not None:
         hidden += coverage[..., None] * vectors[1]
-    scores = np.where(mask[:, None] == 0, np.tanh(hidden) @ vectors[0], -np.inf)
-    scores = np.exp(scores - scores.max(-1, keepdims=True))
-    weights[...] = scores / scores.sum(-1, keepdims=True)
+    weights[...] = _masked_softmax(np.tanh(hidden) @ vectors[0], mask)
     context[...] = weights @ values
+
+
+def dot_attend(context: Array, query: Array, keys: Array, values: Array, mask: Array) -> None:
+    """Dot-product attention of `query` [B, S, A] over `keys` [B, E, A] and `values` [B, E, H]."""
+    context[...] = _masked_softmax(query @ keys.swapaxes(1, 2), mask) @ values
+
+
+def arc_scores(scores: Array, child: Array, parent: Array, distance: Array, lengths: Array) -> None:
+    """A dependency parser's `scores` [B, S, S] for each token and each possible head.
+
+    `child` and `parent` are [B, S, A]. `distance` [B, S, 2D + 1] adds a score for a head that lies
+    -D to D tokens away, and its ends serve for those further off. Padding gets `MASKED`.
+    """
+    positions, reach = np.arange(scores.shape[1]), distance.shape[-1] // 2
+    buckets = (positions - positions[:, None]).clip(-reach, reach) + reach
+    arcs = child @ parent.swapaxes(1, 2) + distance[:, positions[:, None], buckets]
+    real = positions < lengths[:, None]
+    scores[...] = np.where(real[:, None] & real[..., None], arcs, MASKED)
 
 
 def bilstm(
@@ -126,6 +149,17 @@ def gru(next_hidden: Array, new: Array, old: Array, hidden: Array) -> None:
     next_hidden[...] = candidate + update * (hidden - candidate)
 
 
+def highway(out: Array, projected: Array, x: Array) -> None:
+    """`projected` [B, S, 2H] holds a candidate, then the gate that carries `x` past it."""
+    candidate, gate = np.split(projected, 2, -1)
+    candidate = np.tanh(candidate)
+    out[...] = candidate + _sigmoid(gate) * (x - candidate)
+
+
+def tanh(out: Array, x: Array) -> None:
+    np.tanh(x, out=out)
+
+
 def maxout(out: Array, halves: Array) -> None:
     out[...] = np.maximum(*np.split(halves, 2, -1))
 
@@ -146,6 +180,12 @@ def concat(whole: Array, *parts: Array) -> None:
     np.concatenate(parts, -1, out=whole)
 
 
+def _masked_softmax(scores: Array, mask: Array) -> Array:
+    scores = np.where(mask[:, None] == 0, scores, -np.inf)
+    weights = np.exp(scores - scores.max(-1, keepdims=True))
+    return np.asarray(weights / weights.sum(-1, keepdims=True))
+
+
 def _sigmoid(x: Array) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * x))
 
@@ -154,10 +194,14 @@ def _sigmoid(x: Array) -> Array:
 LAYERS: dict[str, Callable[..., None]] = {
     "matmul": matmul,
     "attend": attend,
+    "dot_attend": dot_attend,
+    "arc_scores": arc_scores,
     "bilstm": bilstm,
     "feed": feed,
     "lstm": lstm,
     "gru": gru,
+    "highway": highway,
+    "tanh": tanh,
     "maxout": maxout,
     "sigmoid": sigmoid,
     "split": split,

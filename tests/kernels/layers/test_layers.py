@@ -23,6 +23,11 @@ def lengths_of(rows, source):
     return np.array([source, *np.random.default_rng(0).integers(1, source + 1, rows - 1)], np.int32)
 
 
+def mask_of(rows, source):
+    real = np.arange(source) < lengths_of(rows, source)[:, None]
+    return np.where(real, 0, layers.MASKED).astype(np.float32)
+
+
 def run(bind, name, shapes, inputs, *constant, rows=None, **where):
     outputs = [np.full(shape, np.nan, np.float32) for shape in shapes]
     bind(name, [*outputs, *inputs], *constant, **where)(len(inputs[0]) if rows is None else rows)
@@ -45,10 +50,34 @@ def assert_twins(level, name, shapes, inputs, *constant):
 @pytest.mark.parametrize("sizes", SIZES)
 def test_attend(level, covered, sizes, normal):
     b, k, s, a, h = sizes
-    mask = np.where(np.arange(s) < lengths_of(b, s)[:, None], 0, -1e4).astype(np.float32)
-    inputs = [50 * normal(b, k, a) ** 5, normal(b, s, a), normal(b, s, h), mask]
-    inputs += [normal(b, k, s)] * covered
+    inputs = [50 * normal(b, k, a) ** 5, normal(b, s, a), normal(b, s, h), mask_of(b, s)]
+    if covered:
+        inputs.append(normal(b, k, s))
     assert_twins(level, "attend", [(b, k, h), (b, k, s)], inputs, normal(1 + covered, a))
+
+
+@each_level
+@pytest.mark.parametrize("sizes", SIZES)
+def test_dot_attend_and_arc_scores(level, sizes, normal):
+    b, k, s, a, h = sizes
+    inputs = [normal(b, k, a) / 4, normal(b, s, a), normal(b, s, h), mask_of(b, s)]
+    assert_twins(level, "dot_attend", [(b, k, h)], inputs)
+    inputs = [normal(b, s, a) / 4, normal(b, s, a), normal(b, s, 2 * k - 1), lengths_of(b, s)]
+    assert_twins(level, "arc_scores", [(b, s, s)], inputs)
+
+
+@each_level
+def test_attention_gives_the_same_bits_whatever_the_padding_and_the_beam(level, normal):
+    query, keys, values = normal(1, 5, 24), normal(1, 40, 24), normal(1, 40, 70)
+    vector, mask = normal(1, 24), np.where(np.arange(40) < 19, 0, -1e4).astype(np.float32)[None]
+    wide = [query, keys, values, mask]
+    narrow = [query[:, 1:2], keys[:, :19], values[:, :19], mask[:, :19]]
+    layer = partial(run, native.bind_layer, level=level)
+    together = layer("attend", [(1, 5, 70), (1, 5, 40)], wide, vector)[0]
+    alone = layer("attend", [(1, 1, 70), (1, 1, 19)], narrow, vector)[0]
+    assert np.array_equal(together[:, 1:2], alone)
+    together = layer("dot_attend", [(1, 5, 70)], wide)[0]
+    assert np.array_equal(together[:, 1:2], layer("dot_attend", [(1, 1, 70)], narrow)[0])
 
 
 def maker(level):
@@ -58,14 +87,14 @@ def maker(level):
     return partial(native.bind_layer, level=level), native.LEVELS[level].matrix
 
 
-def recurred(level, weights, inputs, span, limit=None):
+def run_bilstm(level, weights, inputs, span, limit=None):
     bind, matrix = maker(level)
     hidden = weights.shape[-1] - 1
     matrices = [matrix(x[:, 1:].copy(), x[:, 0].copy(), [hidden], limit) for x in weights]
     return run(bind, "bilstm", [(len(inputs[0]), span, 2 * hidden)], inputs, *matrices)[0]
 
 
-def recur_inputs(normal, rows, source, hidden):
+def bilstm_inputs(normal, rows, source, hidden):
     """Each direction's bias beside its weight, the projections, and the lengths."""
     weights = normal(2, 4 * hidden, 1 + hidden) / hidden**0.5
     return weights, 3 * normal(rows, source, 8 * hidden) ** 3, lengths_of(rows, source)
@@ -73,23 +102,23 @@ def recur_inputs(normal, rows, source, hidden):
 
 @each_level
 @pytest.mark.parametrize("sizes", [(1, 1, 1), (5, 19, 43), (7, 40, 128)])
-def test_recur(level, sizes, normal):
-    weights, gates, lengths = recur_inputs(normal, *sizes)
+def test_bilstm(level, sizes, normal):
+    weights, gates, lengths = bilstm_inputs(normal, *sizes)
     spans = (lengths + 1) // 2
     for inputs in ([gates, lengths], [gates, spans, sizes[1] - spans]):
-        found, wanted = (recurred(x, weights, inputs, inputs[1].max()) for x in (level, None))
+        found, wanted = (run_bilstm(x, weights, inputs, inputs[1].max()) for x in (level, None))
         np.testing.assert_allclose(found, wanted, atol=2e-5, equal_nan=False)
-    reduced = recurred(level, weights, inputs, spans.max(), limit=1)
+    reduced = run_bilstm(level, weights, inputs, spans.max(), limit=1)
     assert np.abs(reduced - wanted).mean() < 0.002
 
 
 @each_level
 @pytest.mark.parametrize("limit", [None, 1])
-def test_recur_gives_the_same_bits_alone_and_in_a_batch(level, limit, normal):
-    weights, gates, lengths = recur_inputs(normal, 9, 19, 43)
-    together = recurred(level, weights, [gates, lengths], 19, limit)
+def test_bilstm_gives_the_same_bits_alone_and_in_a_batch(level, limit, normal):
+    weights, gates, lengths = bilstm_inputs(normal, 9, 19, 43)
+    together = run_bilstm(level, weights, [gates, lengths], 19, limit)
     for i in range(9):
-        alone = recurred(level, weights, [gates[i : i + 1], lengths[i : i + 1]], 19, limit)
+        alone = run_bilstm(level, weights, [gates[i : i + 1], lengths[i : i + 1]], 19, limit)
         assert np.array_equal(together[i], alone[0])
 
 
@@ -104,30 +133,35 @@ def test_the_decoder_s_small_layers(level, sizes, normal):
     assert_twins(level, "lstm", [state, state], [normal(b, k, 4 * h) ** 5, normal(*state)])
     projections = [3 * normal(b, k, 3 * h) for _ in range(2)]
     assert_twins(level, "gru", [state], [*projections, normal(*state)])
+    assert_twins(level, "highway", [state], [3 * normal(b, k, 2 * h), normal(*state)])
+    assert_twins(level, "tanh", [state], [normal(*state) ** 5])
     assert_twins(level, "maxout", [state], [normal(b, k, 2 * h)])
     assert_twins(level, "sigmoid", [(b, k)], [30 * normal(b, k, 1) ** 3])
     assert_twins(level, "split", [state, (b, k, a), state], [normal(b, k, 2 * h + a)])
     assert_twins(level, "concat", [(b, k, h + a)], [normal(*state), normal(b, k, a)])
 
 
-def multiplied(level, weight, bias, parts, limit):
+def multiplied(level, weight, bias, parts, *precision):
     widths, shapes = [x.shape[-1] for x in parts], [(*parts[0].shape[:2], len(weight))]
     bind, matrix = maker(level)
-    return run(bind, "matmul", shapes, parts, matrix(weight, bias, widths, limit))[0]
+    return run(bind, "matmul", shapes, parts, matrix(weight, bias, widths, *precision))[0]
 
 
 @each_level
 @pytest.mark.parametrize("limit", [None, 2.5])
-def test_products_of_any_size_with_repeated_rows(level, limit, normal):
+def test_matmuls_of_any_size_with_repeated_rows(level, limit, normal):
     rng = np.random.default_rng(1)
     for rows in [*range(1, 15), 111, 400]:
-        widths, columns = rng.integers(1, 70, rng.integers(1, 4)), rng.choice([1, 19, 64, 111])
+        widths, columns = (
+            rng.integers(1, 70, rng.integers(1, 4)),
+            rng.choice([1, 19, 64, 96, 111, 200]),
+        )
         weight, bias = normal(columns, widths.sum()) / 8, normal(columns)
         parts = [normal(rows, width)[rng.integers(rows, size=(2, rows))] for width in widths]
         parts[0][-1, -1] = parts[0][0, 0]
         parts[0][-1, -1, -1] += 1  # nearly a repeat, which no hash of a few values tells apart
         found = multiplied(level, weight, bias, parts, limit)
-        wanted = multiplied(None, weight, bias, parts, limit)
+        wanted = multiplied(None, weight, bias, parts, limit, native.LEVELS[level].weight_levels)
         np.testing.assert_allclose(found, wanted, atol=2e-5, equal_nan=False)
         alone = multiplied(level, weight, bias, [x[-1:, -1:].copy() for x in parts], limit)
         assert np.array_equal(alone[0, 0], found[-1, -1])
@@ -139,7 +173,9 @@ def test_int8_is_near_fp32_and_does_not_saturate(level, normal):
     weight[0], weight[1], x[0, 0], x[0, 1] = 1, -1, 3, -3
     found, exact = multiplied(level, weight, bias, [x], 3), x @ weight.T + bias
     np.testing.assert_allclose(found[0, :2, :2], exact[0, :2, :2], rtol=1e-5)
-    assert 0.003 < np.abs(found - exact)[0, 2:].mean() / np.abs(exact[0, 2:]).mean() < 0.025
+    error = np.abs(found - exact)[0, 2:].mean() / np.abs(exact[0, 2:]).mean()
+    eight_bits = level is not None and level.endswith(("vnni", "dot"))
+    assert 0.003 < error < (0.012 if eight_bits else 0.02)
 
 
 def test_merging_keeps_the_order_round_work_that_is_not_native(normal):
@@ -153,7 +189,7 @@ def test_merging_keeps_the_order_round_work_that_is_not_native(normal):
 
 
 def test_wrong_arrays_are_refused(normal):
-    _, gates, lengths = recur_inputs(normal, 2, 3, 8)
+    _, gates, lengths = bilstm_inputs(normal, 2, 3, 8)
     states, (bind, matrix) = normal(2, 3, 16), maker(native.BEST)
     weights = matrix(normal(32, 8), normal(32), [8])
     for tensors, message in [

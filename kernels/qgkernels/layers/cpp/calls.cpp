@@ -1,67 +1,13 @@
-// Checks a layer's arrays, so that the kernels can take raw pointers.
+// Binds each layer's kernel to its arrays.
 #include "calls.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
-#include <stdexcept>
 
+#include "arguments.h"
 #include "recurrence.h"
 
 namespace {
-
-using Run = std::function<void(int)>;
-constexpr int kAny = -1;
-
-// A size that is kAny takes the value that it meets; any other must match.
-template <class T, class... Sizes>
-T* checked(const char* name, const Tensor& tensor, Sizes&&... sizes) {
-  std::size_t axis = 0;
-  const auto fits = [&](int& size) {
-    const long found = tensor.shape(axis++);
-    if (size == kAny) size = found;
-    return found > 0 && size == found;
-  };
-  if (tensor.dtype() != nanobind::dtype<T>()) throw std::invalid_argument(std::string(name) + " has the wrong type");
-  if (tensor.ndim() != sizeof...(sizes) || !(fits(sizes) && ...))
-    throw std::invalid_argument(std::string(name) + " has the wrong shape");
-  return static_cast<T*>(tensor.data());
-}
-
-struct Arguments {
-  std::vector<Tensor> tensors;
-  std::optional<Tensor> fixed;
-  std::size_t taken = 0;
-  int rows = kAny;
-
-  std::size_t left() const { return tensors.size() - taken; }
-
-  template <class T = float, class... Sizes>
-  T* next(const char* name, Sizes&&... sizes) {
-    if (!left()) throw std::invalid_argument(std::string(name) + " is missing");
-    return checked<T>(name, tensors[taken++], rows, sizes...);
-  }
-
-  template <class... Sizes>
-  const float* constant(const char* name, Sizes&&... sizes) {
-    if (!fixed) throw std::invalid_argument(std::string(name) + " is missing");
-    return checked<float>(name, *fixed, sizes...);
-  }
-
-  Call call(Run run) {
-    if (left()) throw std::invalid_argument("a layer was given too many arrays");
-    if (fixed) tensors.push_back(*fixed);
-    return {std::move(run), rows, std::move(tensors)};
-  }
-};
-
-// Runs `work(i)` for each of the k hypotheses of every row.
-template <class Work>
-Run for_hypotheses(int k, Work work) {
-  return [=](int rows) {
-    for (long i = 0; i < long(rows) * k; ++i) work(i);
-  };
-}
 
 Run attend(const Layers* layers, Arguments& given) {
   Attention a{};
@@ -76,6 +22,32 @@ Run attend(const Layers* layers, Arguments& given) {
   a.score = given.constant("vectors", a.coverage ? 2 : 1, size);
   a.coverage_weight = a.coverage ? a.score + size : a.score;  // any numbers will do, times no coverage
   return [=](int rows) { layers->attend(a, rows); };
+}
+
+Run dot_attend(const Layers* layers, Arguments& given) {
+  Attention a{};
+  int &k = a.queries = kAny, &s = a.source = kAny, &size = a.size = kAny, &h = a.hidden = kAny;
+  a.context = given.next("context", k, h);
+  a.query = given.next("query", k, size);
+  a.keys = given.next("keys", s, size);
+  a.values = given.next("values", s, h);
+  a.mask = given.next("mask", s);
+  return [=](int rows) {
+    std::vector<float> weights(long(a.queries) * a.source);
+    layers->dot_attend(a, weights.data(), rows);
+  };
+}
+
+Run arc_scores(const Layers* layers, Arguments& given) {
+  Arcs a{};
+  int &s = a.source = kAny, &size = a.size = kAny;
+  a.scores = given.next("scores", s, s);
+  a.child = given.next("child", s, size);
+  a.parent = given.next("parent", s, size);
+  a.distance = given.next("distance", s, a.distances = kAny);
+  if (a.distances % 2 == 0) throw std::invalid_argument("distance has the wrong shape");
+  a.lengths = given.next<int>("lengths");
+  return [=](int rows) { layers->arc_scores(a, rows); };
 }
 
 Run feed(const Layers* layers, Arguments& given) {
@@ -109,21 +81,32 @@ Run gru(const Layers* layers, Arguments& given) {
       k, [=](long i) { layers->gru(next_hidden + i * h, fresh + 3 * i * h, old + 3 * i * h, hidden + i * h, h); });
 }
 
-Run maxout(const Layers*, Arguments& given) {
+Run highway(const Layers* layers, Arguments& given) {
+  int k = kAny, h = kAny;
+  float* out = given.next("out", k, h);
+  const float *projected = given.next("projected", k, 2 * h), *x = given.next("x", k, h);
+  return for_hypotheses(k, [=](long i) { layers->highway(out + i * h, projected + 2 * i * h, x + i * h, h); });
+}
+
+Run tanh(const Layers* layers, Arguments& given) {
+  int k = kAny, h = kAny;
+  float* out = given.next("out", k, h);
+  const float* x = given.next("x", k, h);
+  return for_hypotheses(k, [=](long i) { layers->tanh(out + i * h, x + i * h, h); });
+}
+
+Run maxout(const Layers* layers, Arguments& given) {
   int k = kAny, h = kAny;
   float* out = given.next("out", k, h);
   const float* halves = given.next("halves", k, 2 * h);
-  return for_hypotheses(k, [=](long i) {
-    const float* low = halves + 2 * i * h;
-    std::transform(low, low + h, low + h, out + i * h, [](float x, float y) { return x > y ? x : y; });
-  });
+  return for_hypotheses(k, [=](long i) { layers->maxout(out + i * h, halves + 2 * i * h, h); });
 }
 
-Run sigmoid(const Layers*, Arguments& given) {
+Run sigmoid(const Layers* layers, Arguments& given) {
   int k = kAny;
   float* prob = given.next("prob", k);
   const float* logit = given.next("logit", k, 1);
-  return for_hypotheses(k, [=](long i) { prob[i] = 1 / (1 + std::exp(-logit[i])); });
+  return [=](int rows) { layers->sigmoid(prob, logit, rows * k); };
 }
 
 struct Columns {
@@ -165,12 +148,13 @@ Run concat(const Layers*, Arguments& given) {
 }  // namespace
 
 Call bind_layer(const Level& level, const std::string& name, std::vector<Tensor> tensors,
-                std::optional<Tensor> constant) {
+                std::vector<Constant> constants) {
   static const std::map<std::string, Run (*)(const Layers*, Arguments&)> binders = {
-      {"attend", attend}, {"feed", feed},     {"lstm", lstm},   {"gru", gru},
-      {"maxout", maxout}, {"sigmoid", sigmoid}, {"split", split}, {"concat", concat},
+      {"attend", attend}, {"dot_attend", dot_attend}, {"arc_scores", arc_scores}, {"feed", feed},
+      {"lstm", lstm},     {"gru", gru},               {"highway", highway},       {"maxout", maxout},
+      {"tanh", tanh},     {"sigmoid", sigmoid},       {"split", split},           {"concat", concat},
   };
-  Arguments given{std::move(tensors), std::move(constant)};
+  Arguments given{std::move(tensors), std::move(constants)};
   return given.call(binders.at(name)(level.layers, given));
 }
 
@@ -180,7 +164,7 @@ Call bind_matmul(std::vector<Tensor> tensors, SharedMatrix matrix) {
   float* out = given.next("out", k, matrix->columns());
   std::vector<const float*> inputs;
   for (int p = 0; p < matrix->parts(); ++p) inputs.push_back(given.next("part", k, matrix->width(p)));
-  return given.call([=](int rows) { matrix->multiply(out, inputs, rows * k); });
+  return given.call([=](int rows) { matrix->multiply(out, inputs.data(), rows * k); });
 }
 
 Call bind_bilstm(const Level& level, std::vector<Tensor> tensors, SharedMatrix forward, SharedMatrix backward) {

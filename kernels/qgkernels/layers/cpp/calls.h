@@ -6,7 +6,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,16 +13,17 @@
 #include "matrix.h"
 
 using Tensor = nanobind::ndarray<nanobind::c_contig, nanobind::device::cpu>;
+using Constant = nanobind::ndarray<nanobind::ro, nanobind::c_contig, nanobind::device::cpu>;
 using SharedMatrix = std::shared_ptr<const Matrix>;
 
 struct Call {
   std::function<void(int rows)> run;  // on that many leading rows
   int rows;                           // the most that it may be given
-  std::vector<Tensor> held;           // keeps alive what `run` points into
+  std::vector<Constant> held;         // keeps alive what `run` points into
 };
 
-// The arguments are those of the layer of that name in layers.py.
+// The arguments are those of the layer of that name in reference.py.
 Call bind_layer(const Level& level, const std::string& name, std::vector<Tensor> tensors,
-                std::optional<Tensor> constant);
+                std::vector<Constant> constants);
 Call bind_matmul(std::vector<Tensor> tensors, SharedMatrix matrix);
 Call bind_bilstm(const Level& level, std::vector<Tensor> tensors, SharedMatrix forward, SharedMatrix backward);

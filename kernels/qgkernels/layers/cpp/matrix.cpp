@@ -12,56 +12,73 @@ long round_up(long size, long multiple) { return (size + multiple - 1) / multipl
 
 // Equal rows are common: hypotheses with one parent or one token, a word met twice, and padding.
 // Each is multiplied once.
-struct DistinctRows {
+class DistinctRows {
+ public:
   std::vector<const void*> inputs;
   std::vector<int> first, next;
+  std::vector<float> scales;
 
-  DistinctRows(const float* x, int rows, int width) : next(rows, -1) {
+  void find(const float* x, int rows, int width) {
     int bits = 1;
-    while ((1L << bits) < 2L * rows) ++bits;
-    std::vector<int> last(1L << bits, -1);  // open addressing; each holds the latest of its rows
-    inputs.reserve(rows), first.reserve(rows);
+    while ((1L << bits) < 4L * rows) ++bits;
+    last_.assign(1L << bits, -1), next.assign(rows, -1);
+    inputs.clear(), first.clear();
     for (long row = 0; row < rows; ++row) {
       const float* values = x + row * width;
       std::size_t slot = hash(values, width) >> (64 - bits);
-      while (last[slot] >= 0 && std::memcmp(values, x + long(last[slot]) * width, sizeof(float) * width))
-        slot = (slot + 1) & (last.size() - 1);
-      if (last[slot] >= 0) {
-        next[last[slot]] = row;
+      while (last_[slot] >= 0 && std::memcmp(values, x + long(last_[slot]) * width, sizeof(float) * width))
+        slot = (slot + 1) & (last_.size() - 1);
+      if (last_[slot] >= 0) {
+        next[last_[slot]] = row;
       } else {
         inputs.push_back(values), first.push_back(row);
       }
-      last[slot] = row;
+      last_[slot] = row;
     }
   }
 
-  // Of every eighth value: the narrowest embedding is that wide.
+  // Points `inputs` at their INT8 forms.
+  void quantise(const Int8Matmul& kernel, int width, float limit) {
+    const std::size_t stride = round_up(width, kMostLanes);
+    bytes_.resize(std::max(bytes_.size(), inputs.size() * stride)), scales.resize(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      scales[i] = kernel.quantise(&bytes_[i * stride], static_cast<const float*>(inputs[i]), width, limit);
+      inputs[i] = &bytes_[i * stride];
+    }
+  }
+
+ private:
+  // Fletcher's sums of every eighth value: the narrowest embedding is that wide.
   static std::uint64_t hash(const float* values, int width) {
-    std::uint64_t mixed = 0;
+    constexpr std::uint64_t kGolden = 0x9e3779b97f4a7c15;
+    std::uint64_t plain = 0, weighted = 0;
     for (int i = 0; i < width; i += 8) {
       std::uint32_t word;
       std::memcpy(&word, values + i, sizeof word);
-      mixed = (mixed + word) * 0x9e3779b97f4a7c15;
+      plain += word, weighted += plain;
     }
-    return mixed;
+    return (weighted * kGolden + plain) * kGolden;
   }
+
+  std::vector<int> last_;  // open addressing; each slot holds the latest of its rows
+  std::vector<char> bytes_;
 };
 
 }  // namespace
 
-Matrix::Matrix(const Products& products, const float* weight, const float* bias, int columns,
+Matrix::Matrix(const Fp32Matmul& fp32, const Int8Matmul& int8, const float* weight, const float* bias, int columns,
                const std::vector<int>& widths, float limit)
-    : products_(&products), bias_(bias, bias + columns), limit_(limit) {
+    : fp32_(&fp32), int8_(&int8), bias_(bias, bias + columns), limit_(limit) {
   const long stride = std::accumulate(widths.begin(), widths.end(), 0L);
   for (int width : widths) {
-    parts_.push_back(limit_ ? pack_integers(weight, stride, width) : pack_floats(weight, stride, width));
+    parts_.push_back(limit_ ? pack_int8(weight, stride, width) : pack_fp32(weight, stride, width));
     weight += width;
   }
 }
 
-Matrix::Part Matrix::pack_floats(const float* weight, long stride, int width) const {
-  const long panel = products_->width, bytes = sizeof(float) * round_up(columns(), 2 * panel) * width;
-  Part part{width, width, Lines(bytes), {}, {}};
+Matrix::Part Matrix::pack_fp32(const float* weight, long stride, int width) const {
+  const long panel = columns() == 1 ? 1 : fp32_->panel_width;
+  Part part{width, width, Lines(sizeof(float) * round_up(columns(), panel) * width), {}, {}};
   float* packed = part.panels.as<float>();
   for (long n = 0; n < columns(); ++n) {
     float* column = packed + (n - n % panel) * width + n % panel;
@@ -70,43 +87,38 @@ Matrix::Part Matrix::pack_floats(const float* weight, long stride, int width) co
   return part;
 }
 
-Matrix::Part Matrix::pack_integers(const float* weight, long stride, int width) const {
-  const long panel = products_->width, padded = round_up(columns(), 2 * panel);
+Matrix::Part Matrix::pack_int8(const float* weight, long stride, int width) const {
+  const long panel = int8_->panel_width, padded = round_up(columns(), panel);
   const int depth = round_up(width, kGroup);
   Part part{width, depth, Lines(padded * depth), std::vector<float>(padded), std::vector<int>(padded)};
   auto* packed = part.panels.as<signed char>();
   for (long n = 0; n < columns(); ++n, weight += stride) {
     float top = 1e-8f;
     for (int k = 0; k < width; ++k) top = std::max(top, std::abs(weight[k]));
-    const float scale = top / kWeightLevels;
+    const float scale = top / int8_->weight_levels;
     signed char* column = packed + (n - n % panel) * depth + n % panel * kGroup;
+    int total = 0;
     for (int k = 0; k < width; ++k) {
       const signed char level = std::lrint(weight[k] / scale);
       column[(k - k % kGroup) * panel + k % kGroup] = level;
-      part.offsets[n] -= kInputZero * level;
+      total += level;
     }
-    part.scales[n] = scale;
+    part.scales[n] = scale, part.offsets[n] = -int8_->input_zero * total;
   }
   return part;
 }
 
-void Matrix::multiply(float* out, const std::vector<const float*>& inputs, int rows) const {
-  std::vector<unsigned char> quantised;
-  std::vector<float> scales;
+void Matrix::multiply(float* out, const float* const* inputs, int rows) const {
+  thread_local DistinctRows storage;  // kept, since a search makes thousands of small calls
+  DistinctRows& distinct = storage;
+  auto run = columns() == 1 ? fp32_->run_one_column : fp32_->run;
+  if (limit_) run = int8_->run;
   for (int p = 0; p < parts(); ++p) {
     const Part& part = parts_[p];
-    DistinctRows distinct(inputs[p], rows, part.width);
-    const int count = distinct.inputs.size();
-    if (limit_) {
-      quantised.resize(long(count) * part.depth), scales.resize(count);
-      for (long i = 0; i < count; ++i) {
-        unsigned char* to = &quantised[i * part.depth];
-        scales[i] = products_->quantise(to, static_cast<const float*>(distinct.inputs[i]), part.width, limit_);
-        distinct.inputs[i] = to;
-      }
-    }
-    const auto run = limit_ ? products_->integers : products_->floats;
-    run({distinct.inputs.data(), distinct.first.data(), distinct.next.data(), part.panels.data(), scales.data(),
-         part.scales.data(), part.offsets.data(), p ? nullptr : bias_.data(), out, count, part.depth, columns()});
+    distinct.find(inputs[p], rows, part.width);
+    if (limit_) distinct.quantise(*int8_, part.width, limit_);
+    run({distinct.inputs.data(), distinct.first.data(), distinct.next.data(), part.panels.data(),
+         distinct.scales.data(), part.scales.data(), part.offsets.data(), p ? nullptr : bias_.data(), out,
+         int(distinct.inputs.size()), part.depth, columns()});
   }
 }

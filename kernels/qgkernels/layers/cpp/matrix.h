@@ -1,9 +1,9 @@
-// A linear layer's weights, packed for one instruction set, and products with them.
+// A linear layer's weights, packed for one instruction set, and matmuls with them.
 #pragma once
 
 #include <vector>
 
-#include "layers.h"
+#include "matmul.h"
 
 // Zeroed bytes that start on a cache line.
 class Lines {
@@ -23,14 +23,15 @@ class Lines {
 class Matrix {
  public:
   // `weight` is [columns, the sum of `widths`]. A `limit` above 0 makes it INT8.
-  Matrix(const Products& products, const float* weight, const float* bias, int columns,
+  Matrix(const Fp32Matmul& fp32, const Int8Matmul& int8, const float* weight, const float* bias, int columns,
          const std::vector<int>& widths, float limit);
 
   int columns() const { return bias_.size(); }
   int parts() const { return parts_.size(); }
   int width(int part) const { return parts_[part].width; }
 
-  void multiply(float* out, const std::vector<const float*>& inputs, int rows) const;
+  // `inputs` has a [rows, width] array for each part.
+  void multiply(float* out, const float* const* inputs, int rows) const;
 
  private:
   struct Part {
@@ -40,10 +41,11 @@ class Matrix {
     std::vector<int> offsets;
   };
 
-  Part pack_floats(const float* weight, long stride, int width) const;
-  Part pack_integers(const float* weight, long stride, int width) const;
+  Part pack_fp32(const float* weight, long stride, int width) const;
+  Part pack_int8(const float* weight, long stride, int width) const;
 
-  const Products* products_;
+  const Fp32Matmul* fp32_;
+  const Int8Matmul* int8_;
   std::vector<float> bias_;
   float limit_;  // 0 in FP32
   std::vector<Part> parts_;

@@ -1,10 +1,11 @@
-// The recurrence of a bidirectional LSTM. `bilstm` in layers.py gives the shapes.
+// The recurrence of a bidirectional LSTM. `bilstm` in reference.py gives the shapes.
 #pragma once
 
 #include <algorithm>
 #include <numeric>
 #include <vector>
 
+#include "layers.h"
 #include "matrix.h"
 
 struct Recurrence {
@@ -25,12 +26,11 @@ inline void bilstm(const Recurrence& a, const Layers& layers, const Matrix& weig
   std::sort(order.begin(), order.end(), [&](int x, int y) { return length_of(x) > length_of(y); });
   Lines storage(sizeof(float) * rows * 6 * h);
   float *sums = storage.as<float>(), *hidden = sums + rows * 4 * h, *cells = hidden + rows * h;
-  const std::vector<const float*> inputs{hidden};
 
   for (int t = 0, live = rows; t < a.span; ++t) {
     while (live && length_of(order[live - 1]) <= t) --live;
     for (int i = live; i < rows; ++i) std::fill_n(state_at(order[i], t), h, 0.f);
-    weights.multiply(sums, inputs, live);
+    weights.multiply(sums, &hidden, live);
     const auto place_of = [&](int b) { return direction ? length_of(b) - 1 - t : t; };
     const auto gates_of = [&](long b) {
       return a.gates + (2 * (b * a.source + start_of(b) + place_of(b)) + direction) * 4 * h;
