@@ -61,7 +61,8 @@ def read_windows(
     rows: Sequence[Mapping[str, Any]], annotator: Annotator, spec: FeatureSpec
 ) -> list[tuple[Window, list[str]]]:
     """Each usable row's window and question words. The rest are counted and reported."""
-    passages = {text: Passage(text) for text in dict.fromkeys(row["context"] for row in rows)}
+    texts = dict.fromkeys(row["context"] for row in rows)
+    passages = {text: Passage(text, annotator.features_version) for text in texts}
     found, faults = [], []
     for row in rows:
         passage, words = passages[row["context"]], question_words(row["question"])

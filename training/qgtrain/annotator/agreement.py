@@ -14,7 +14,7 @@ def agreement(annotator: Annotator, texts: Sequence[Labelled]) -> dict[str, floa
     A text's first token is not counted as a sentence start, and an entity must match in both
     span and type.
     """
-    passages = [Passage(item.text) for item in texts]
+    passages = [Passage(item.text, annotator.features_version) for item in texts]
     annotate(annotator, ((passage, range(len(passage.tokens))) for passage in passages))
     same: Counter[str] = Counter()
     total: Counter[str] = Counter()

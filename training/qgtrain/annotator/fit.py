@@ -12,16 +12,17 @@ from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
 from qgrun.text.analysis.annotator import LABEL_KINDS, AnnotatorSpec, TokenCoder
-from qgrun.text.analysis.segments import segment_bounds
-from qgrun.text.analysis.tokens import tokenize
+from qgrun.text.analysis.passage import Passage
+from qgrun.text.features.featurizer import FEATURES_VERSION
 from qgtrain.annotator.network import AnnotatorNetwork
 from qgtrain.annotator.teacher import Labelled
 from qgtrain.batching import length_batches
 from qgtrain.layers import positions
+from qgtrain.mixed import mixed_precision
 from qgtrain.progress import console
 from qgtrain.vectors import read_vectors
 
-_WORDS = 20_000
+_WORDS = 24_000
 _BATCH = 32
 _WORD_DROPOUT = 0.03
 _IGNORED = -100
@@ -33,13 +34,15 @@ def fit_annotator(
 ) -> tuple[AnnotatorSpec, AnnotatorNetwork]:
     torch.manual_seed(seed)
     rng = random.Random(seed)
-    counts = Counter(word for item in texts for word in tokenize(item.text).words)
+    passages = [Passage(item.text, FEATURES_VERSION) for item in texts]
+    counts = Counter(word for passage in passages for word in passage.tokens.words)
     spec = AnnotatorSpec(
         ["", *(word for word, _ in counts.most_common(_WORDS - 1))],
         {kind: sorted({x for item in texts for x in getattr(item, kind)}) for kind in LABEL_KINDS},
         hidden,
+        FEATURES_VERSION,
     )
-    segments = _segments(spec, texts)
+    segments = _segments(spec, passages, texts)
     network = AnnotatorNetwork(spec)
     if vectors:
         words = network.get_parameter("embeddings.0.weight")
@@ -58,7 +61,8 @@ def fit_annotator(
     for epoch, batches in enumerate(schedule, 1):
         total = 0.0
         for batch in track(batches, f"epoch {epoch}", console=console, transient=True):
-            loss = _loss(network, [segments[i] for i in batch])
+            with mixed_precision("cpu"):
+                loss = _loss(network, [segments[i] for i in batch])
             optimizer.zero_grad()
             torch.autograd.backward(loss)
             torch.nn.utils.clip_grad_norm_(network.parameters(), 2)
@@ -69,16 +73,20 @@ def fit_annotator(
     return spec, network.eval()
 
 
-def _segments(spec: AnnotatorSpec, texts: list[Labelled]) -> list[tuple[torch.Tensor, ...]]:
+def _segments(
+    spec: AnnotatorSpec, passages: list[Passage], texts: list[Labelled]
+) -> list[tuple[torch.Tensor, ...]]:
     """(ids [S, 5], targets [S, 6]) for each segment; a head outside its segment is not learned."""
     coder = TokenCoder(spec.words)
     index = {kind: {x: i for i, x in enumerate(spec.labels[kind])} for kind in LABEL_KINDS}
     segments: list[tuple[torch.Tensor, ...]] = []
-    for item in texts:
-        tokens = tokenize(item.text)
+    for passage, item in zip(passages, texts, strict=True):
+        tokens = passage.tokens
+        if not len(tokens):
+            continue
         labels = [[index[kind][x] for x in getattr(item, kind)] for kind in LABEL_KINDS]
         columns = np.array([*labels, item.head]).T
-        for start, end in pairwise(segment_bounds(item.text, tokens)[0]):
+        for start, end in pairwise(passage.bounds):
             targets = columns[start:end].copy()
             targets[:, -1] -= start
             targets[(targets[:, -1] < 0) | (targets[:, -1] >= end - start), -2:] = _IGNORED

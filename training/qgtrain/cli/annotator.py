@@ -12,14 +12,14 @@ from qgtrain.cli.arguments import (
     Teacher,
     Threads,
     Titles,
-    Train,
     Vectors,
+    input_file,
     set_up_torch,
 )
 
 
 def annotator(
-    train: Train,
+    train: Annotated[Path, input_file("Records with a context.")],
     dev: Dev,
     out: Annotated[Path, Option(help="The annotator's folder; the teacher's labels stay there.")],
     titles: Titles = None,
@@ -31,8 +31,9 @@ def annotator(
 ) -> None:
     """Train the annotator on spaCy's labels, and print how well the two agree on dev."""
     from qgtrain.annotator.distil import distil
-    from qgtrain.data import read_rows
+    from qgtrain.data import read_texts
 
     set_up_torch(threads)
-    scores = distil(read_rows(train, titles), read_rows(dev), teacher, vectors, epochs, seed, out)
+    texts = read_texts(train, titles, questions=True), read_texts(dev)
+    scores = distil(*texts, teacher, vectors, epochs, seed, out)
     print(json.dumps(scores, indent=2))
