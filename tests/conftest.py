@@ -64,14 +64,14 @@ def tiny(tmp_path):
 
 @pytest.fixture(scope="session")
 def reduced(tmp_path_factory):
-    """Gives the tiny PathQG-V bundle in `fp16` or `int8`."""
+    """Gives a tiny bundle in `fp16` or `int8`."""
     from qgcalib import precision
     from qgrun.bundle.manifest import Bundle
     from tests.support import GATE_ROWS, TINY
 
     @cache
-    def make(kind):
-        folder = shutil.copytree(TINY / "pathqg_v", tmp_path_factory.mktemp(kind) / "bundle")
+    def make(kind, name="pathqg_v"):
+        folder = shutil.copytree(TINY / name, tmp_path_factory.mktemp(kind) / "bundle")
         settings = precision.Settings(calibration=GATE_ROWS)
         return getattr(precision, f"to_{kind}")(Bundle.open(folder), settings, print).folder
 

@@ -84,6 +84,9 @@ class PassageCache:
 
     def get(self, text: str) -> Passage:
         with self._lock:
-            if text not in self._passages:
-                self._passages[text] = Passage(text, self._version)
-            return self._passages[text]
+            passage = self._passages.get(text)
+        if passage is None:
+            passage = Passage(text, self._version)  # unlocked, so that a long text delays no other
+            with self._lock:
+                passage = self._passages.setdefault(text, passage)
+        return passage

@@ -58,7 +58,8 @@ def last_part(word: str) -> str:
 
 def tokenize(text: str, version: int = 1) -> Tokens:
     """From version 2, `text` may have been through `clean`."""
-    matches = list(TOKEN_PATTERNS[version].finditer(text))
+    matches = [match for match in TOKEN_PATTERNS[version].finditer(text)]  # noqa: C416
+    # (Unlike `list`, a comprehension lets other threads run during a long text.)
     spellings = [match[0] for match in matches]
     starts, ends = [match.start() for match in matches], [match.end() for match in matches]
     glue = [start == end for start, end in zip(starts, [-1, *ends], strict=False)]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from qgkernels.search.beams import PAD, UNKNOWN
 from qgrun.errors import QgError
+from qgrun.text.analysis.annotator import LABEL_KINDS
 from qgrun.text.analysis.tokens import ARTICLES
 from qgrun.text.features import tags
 from qgrun.text.features.paths import QueryPath
@@ -41,6 +42,7 @@ class FeatureSpec(msgspec.Struct, frozen=True):
     max_source: int = 128
     paths: bool = False
     style: int = 0
+    picked_style: int | None = None  # for answers that the runtime picked, if it differs
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,7 @@ class Features:
     sentence: range
     giveaway: range  # the answer, less leading articles and outer punctuation
     path_words: Ints | None  # [P, COMPONENT_WORDS] input ids, then PAD
+    forced: tuple[int, ...] = ()  # output ids that the question must begin with
 
 
 class Featurizer:
@@ -64,7 +67,10 @@ class Featurizer:
         self.vocabulary = vocabulary
         self._labels = {kind: {x: i for i, x in enumerate(xs)} for kind, xs in labels.items()}
 
-    def __call__(self, window: Window, path: QueryPath | None) -> Features:
+    def __call__(self, window: Window, path: QueryPath | None, picked: bool = False) -> Features:
+        style = self.spec.style
+        if picked and self.spec.picked_style is not None:
+            style = self.spec.picked_style
         outputs = self.vocabulary.outputs
         ids = self.vocabulary.ids(window.tokens.words)
         seen: dict[str, int] = {}
@@ -74,7 +80,10 @@ class Featurizer:
         ]
         if window.tokens.version > 1:
             ids = self.vocabulary.input_ids(window.tokens.words)
-        columns = [self._column(name, window, path, ids) for name in self.spec.tags]
+        columns = [
+            [style] * len(ids) if name == "style" else self._column(name, window, path, ids)
+            for name in self.spec.tags
+        ]
         table = np.array([ids, source_ids, first, *columns], np.int32)
         return Features(
             words=table[0],
@@ -92,8 +101,6 @@ class Featurizer:
         if name in self._labels:
             index = self._labels[name]
             return [index.get(label, 0) for label in getattr(window.annotation, name)]
-        if name == "style":
-            return [self.spec.style] * len(ids)
         if name == "rarity":
             return tags.rarity_tags(window, ids, self.vocabulary.outputs, UNKNOWN)
         if path and name in _PATH_COLUMNS:
@@ -116,6 +123,12 @@ _PATH_COLUMNS: dict[str, Callable[[Window, QueryPath], list[int]]] = {
     "path": tags.path_tags,
     "component": tags.component_tags,
 }
+
+
+def column_names(paths: bool) -> set[str]:
+    """Every name that a `FeatureSpec` may hold in its `tags`."""
+    names = {*LABEL_KINDS, *_WINDOW_COLUMNS, "style", "rarity"}
+    return names | _PATH_COLUMNS.keys() if paths else names
 
 
 def _giveaway(window: Window) -> range:
