@@ -18,8 +18,8 @@ import numpy as np
 from benchmarks import common
 from benchmarks.common import Row
 from qgrun import Generator
-from qgrun.decoding.pipeline import CHUNK_RECORDS
 
+_TURN_RECORDS = 1000
 _REQUEST = b"POST /v1/generate HTTP/1.1\r\nHost: bench\r\nContent-Length: %d\r\n\r\n%b"
 
 
@@ -65,8 +65,8 @@ def take_turns(given: argparse.Namespace, clients: Clients, rows: list[Row]) -> 
     """The rates of batch decoding and of the server, which each get every chunk in turn."""
     batch = served = 0.0
     with Generator.load(given.model, backend=given.backend, threads=given.threads) as generator:
-        for start in range(0, len(rows), CHUNK_RECORDS):
-            chunk = rows[start : start + CHUNK_RECORDS]
+        for start in range(0, len(rows), _TURN_RECORDS):
+            chunk = rows[start : start + _TURN_RECORDS]
             batch += common.seconds(partial(generator.generate, chunk))
             served += common.seconds(partial(asyncio.run, clients.send(chunk)))
     return len(rows) / batch, len(rows) / served

@@ -2,40 +2,28 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NoReturn, Self, TypedDict, Unpack
+from typing import Any, NoReturn, Self, Unpack
 
 from qgrun.backends import open_backend
 from qgrun.backends.allowance import cpu_allowance
 from qgrun.bundle.manifest import Bundle
 from qgrun.bundle.shipped import DEFAULT_MODEL
-from qgrun.decoding.batcher import DynamicBatcher, Rows
-from qgrun.decoding.pipeline import Numbered, Pipeline, chunks
+from qgrun.decoding.batcher import DynamicBatcher
+from qgrun.decoding.pieces import PIECE_RECORDS, SMALL_COST, Piece, Rows, cut
+from qgrun.decoding.pipeline import Pipeline
+from qgrun.decoding.scheduler import Stream, in_order
 from qgrun.errors import QgError
-from qgrun.options import Options, check_number
+from qgrun.options import Changes, Options, check_number
 from qgrun.results import Result
 
 Records = Iterable[Mapping[str, Any]]
 
-
-class Changes(TypedDict, total=False):
-    """Decoding options; one that is absent or None keeps the bundle's default."""
-
-    beam: int | None
-    beta: float | None
-    n_best: int | None
-    patience: float | None
-    min_length: int | None
-    max_length: int | None
-    no_repeat_ngram: int | None
-    coverage_penalty: float | None
-    hide_answer: bool | None
-    max_answers: int | None
-    min_score: float | None
-    hops: int | None
-    min_confidence: float | None
-    rerank: int | None
+_STREAM_AHEAD = 1000 // PIECE_RECORDS  # pieces
 
 
 def open_pipeline(
@@ -46,11 +34,12 @@ def open_pipeline(
     device: int = 0,
 ) -> Pipeline:
     threads = cpu_allowance() if threads is None else threads
-    check_number("threads", threads, int, 1, 1024)
-    check_number("device", device, int, 0, 1023)
+    threads = check_number("threads", threads, int, 1, 1024)
+    device = check_number("device", device, int, 0, 1023)
     if batch_size is not None:
-        check_number("batch_size", batch_size, int, 1, 1 << 20)
-    return Pipeline(bundle, open_backend(backend, bundle, threads, device), batch_size)
+        batch_size = check_number("batch_size", batch_size, int, 1, 1 << 20)
+    opened = open_backend(backend, bundle, threads, device, batch_size)
+    return Pipeline(bundle, opened, batch_size, threads)
 
 
 class Generator:
@@ -69,9 +58,10 @@ class Generator:
         threads: int | None = None,
         batch_size: int | None = None,
         device: int = 0,
+        precision: str = "auto",
     ) -> Self:
         """Load a shipped model by name, or a bundle from its folder."""
-        bundle = Bundle.open(model)
+        bundle = Bundle.open(model, precision)
         return cls(lambda: open_pipeline(bundle, backend, threads, batch_size, device))
 
     @property
@@ -81,28 +71,41 @@ class Generator:
 
     def generate(self, records: Records, **options: Unpack[Changes]) -> list[Result]:
         """One result for each record and answer, in order. A bad record gives one with `error`."""
-        return list(self.stream(records, **options))
+        settled = self._settle(records, options)
+        with self._current().in_use() as pipeline:
+            return list(_results(pipeline.stream(records, settled)))
 
     def stream(self, records: Records, **options: Unpack[Changes]) -> Iterator[Result]:
         """Like `generate`, but lazy: it reads at most 1,000 records ahead."""
         settled = self._settle(records, options)
-        return (
-            result
-            for chunk in chunks(records)
-            for results in self._current().process(chunk, settled)
-            for result in results
-        )
+
+        def submit(piece: Piece) -> Future[Rows]:
+            with self._current().in_use() as pipeline:
+                return pipeline.submit(piece, settled)
+
+        return _results(in_order(cut(records, settled), submit, _STREAM_AHEAD))
 
     async def agenerate(self, records: Records, **options: Unpack[Changes]) -> list[Result]:
-        """Like `generate`, off the event loop. Calls that wait together share batches."""
+        """Like `generate`, off the event loop. Small calls that wait together share batches, and
+        never wait behind large ones."""
         import asyncio
 
         settled = self._settle(records, options)
-        results: list[Result] = []
-        for chunk in chunks(records, size=self._current().share):
-            for rows in await asyncio.wrap_future(self._current().batcher.submit(chunk, settled)):
-                results += rows
-        return results
+        ahead = self._current().pipeline.scheduler.ahead
+        rows: Rows = []
+        pending: deque[asyncio.Future[Rows]] = deque()
+        try:
+            for piece in cut(records, settled):
+                pending.append(asyncio.wrap_future(self._current().submit(piece, settled)))
+                if len(pending) == ahead:  # so that large calls take turns
+                    rows += await pending.popleft()
+            while pending:
+                rows += await pending.popleft()
+        finally:
+            for future in pending:
+                if not future.cancel() and not future.cancelled():
+                    future.exception()  # else asyncio logs that nobody saw it
+        return [result for results in rows for result in results]
 
     def close(self) -> None:
         """Wait for work that has begun, then free everything. Closing twice is harmless."""
@@ -140,30 +143,46 @@ class _Open:
     def __init__(self, pipeline: Pipeline) -> None:
         self.pid = os.getpid()
         self.pipeline = pipeline
-        self.share = 2 * pipeline.batch_size
-        self.batcher = DynamicBatcher(self.process, max(pipeline.backend.workers, 2), self.share)
+        cost = max(2 * pipeline.batch_size, SMALL_COST)
+        self._batcher = DynamicBatcher(pipeline, max(pipeline.backend.workers, 2), cost)
         self._calls = 0
         self._closed = False
         self._idle = threading.Condition()
 
-    def process(self, chunk: Sequence[Numbered], options: Options) -> Rows:
+    @contextmanager
+    def in_use(self) -> Iterator[Pipeline]:
+        """The pipeline, which is not closed meanwhile."""
         with self._idle:
             if self._closed:
                 _closed()
             self._calls += 1
         try:
-            return self.pipeline(chunk, options)
+            yield self.pipeline
         finally:
             with self._idle:
                 self._calls -= 1
                 self._idle.notify_all()
 
+    def submit(self, piece: Piece, options: Options) -> Future[Rows]:
+        """Small jobs have threads of their own, so that they pass the costly ones."""
+        with self.in_use() as pipeline:
+            if piece.is_whole and piece.cost <= SMALL_COST:
+                return self._batcher.submit(piece, options)
+            return pipeline.scheduler.submit(piece, options)
+
     def close(self) -> None:
-        self.batcher.close()
         with self._idle:
             self._closed = True
             self._idle.wait_for(lambda: not self._calls)
+        self._batcher.close()
         self.pipeline.close()
+
+
+def _results(stream: Stream) -> Iterator[Result]:
+    with closing(stream):
+        for _, rows in stream:
+            for results in rows:
+                yield from results
 
 
 def _closed() -> NoReturn:
