@@ -123,7 +123,7 @@ class Generator:
     def _settle(self, records: Records, options: Changes) -> Options:
         if isinstance(records, str | bytes | Mapping):
             raise QgError('records must be a list of records, such as [{"context": "..."}]')
-        return self._current().pipeline.options(**options)
+        return settled_options(self, options)
 
     def _current(self) -> "_Open":
         """A forked child starts afresh, since threads and held locks do not survive a fork."""
@@ -135,6 +135,11 @@ class Generator:
                 raise QgError("CUDA cannot be used after a fork; spawn, or load after forking")
             opened = self._open = _Open(self._opener())
         return opened
+
+
+def settled_options(generator: Generator, changes: Mapping[str, Any]) -> Options:
+    """The options that a call with `changes` would decode with."""
+    return generator._current().pipeline.options(**changes)
 
 
 class _Open:

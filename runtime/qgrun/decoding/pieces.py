@@ -18,6 +18,7 @@ PIECE_RECORDS = 250
 PIECE_COST = 256
 SMALL_COST = 64  # a job that costs no more than this passes larger ones
 _PIECE_SIZE = 1_000_000  # characters, in any field
+_ITEM_SIZE = 32  # what an item of a list or a mapping counts for, besides its text
 
 _USUAL_BEAM = 4
 _USUAL_MIN_LENGTH = 16  # a longer minimum makes every search longer than usual
@@ -41,7 +42,7 @@ def cut(records: Iterable[object], options: Options, first: int = 1) -> Iterator
     for number, record in enumerate(records, first):
         piece.chunk.append((number, record))
         piece.cost += cost_of(record, options)
-        size += size_of(record)
+        size += _size_of(record)
         if len(piece.chunk) == PIECE_RECORDS or piece.cost >= PIECE_COST or size >= _PIECE_SIZE:
             yield piece
             piece, size = Piece(), 0
@@ -66,19 +67,16 @@ def most_rows(record: object, options: Options) -> int:
     return min(options.max_answers, _context_length(record) // _CHARACTERS_PER_ANSWER + 1)
 
 
-def size_of(value: object) -> int:
-    """The characters in a value, however nested, up to a piece's worth; anything else is one."""
-    size, waiting = 0, [value]
+def _size_of(record: object) -> int:
+    """The characters in a record, however nested, counted only as far as a piece's worth."""
+    size, waiting = 0, [record]
     while waiting and size < _PIECE_SIZE:  # which also ends a walk round a cycle
-        item = waiting.pop()
-        if isinstance(item, str | bytes):
-            size += len(item)
-        elif isinstance(item, list | tuple):
-            size += len(item)
-            waiting += item
-        elif isinstance(item, Mapping):
-            size += len(item)
-            waiting += item.values()
+        value = waiting.pop()
+        if isinstance(value, str | bytes):
+            size += len(value)
+        elif isinstance(value, list | tuple | Mapping):
+            size += _ITEM_SIZE * len(value)
+            waiting += value.values() if isinstance(value, Mapping) else value
     return size
 
 

@@ -1,51 +1,41 @@
-"""An HTTP service on `Generator.agenerate`, and a model for writing your own."""
+"""The routes of the HTTP service, on `Generator.agenerate`."""
 
 import asyncio
-import socket
-import sys
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager
+from functools import partial
+from typing import TypeVar
 
-import msgspec
 import prometheus_client as prometheus
-import uvicorn
 from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
-from qgrun.errors import OptionError, QgError, quoted
-from qgrun.files.columns import Columns
-from qgrun.files.readers.json_formats import checked
-from qgrun.generator import Changes, Generator
+from qgrun.decoding.pieces import SMALL_COST
+from qgrun.errors import QgError
+from qgrun.files import json_text
+from qgrun.generator import Generator
 from qgrun.results import Result
+from qgrun.server.admission import Limits, Load, Refusal, Ticket, too_large
+from qgrun.server.messages import Order, read_order, write_reply
 from qgrun.server.schemas import generate_schema
 
-_BODY_SECONDS = 30
-_STOP_SECONDS = 120
-# A search needs the GIL between steps, and Python's default of 5 ms is longer than a step.
-_SWITCH_SECONDS = 0.0005
+T = TypeVar("T")
 
-
-class GenerateRequest(msgspec.Struct, forbid_unknown_fields=True):
-    """Records as `qgrun decode` reads them, and any decoding options."""
-
-    records: list[Any]
-    options: dict[str, Any] = {}
-
-
-class _Refusal(Exception):
-    def __init__(self, status: int, code: str, message: str) -> None:
-        self.status, self.body = status, {"error": {"code": code, "message": message}}
+BODY_SECONDS = 30
+_SLICE_BYTES = 256 << 10  # a reply is sent in these
+# The largest body that is read, and reply that is written, without leaving the event loop.
+_SMALL_BODY, _SMALL_REPLY = 32 << 10, 256 << 10
 
 
 class _Service:
-    def __init__(self, generator: Generator, max_bytes: int, max_queue: int) -> None:
-        self.generator, self.max_bytes, self.max_queue = generator, max_bytes, max_queue
-        self.held = 0  # records accepted and not yet answered; only the event loop touches it
+    def __init__(self, generator: Generator, limits: Limits) -> None:
+        self.generator, self.limits, self.load = generator, limits, Load(limits)
         self.accepted = 0
-        self.columns = Columns()
+        self.codec = ThreadPoolExecutor(1, "qgrun-codec")
         self.registry = registry = prometheus.CollectorRegistry()
         prometheus.ProcessCollector(registry=registry)
         self.requests = prometheus.Counter(
@@ -53,24 +43,25 @@ class _Service:
         )
         self.results = prometheus.Counter("qgrun_results", "Rows.", ["outcome"], registry=registry)
         self.seconds = prometheus.Histogram("qgrun_request_seconds", "Latency.", registry=registry)
-        queue = prometheus.Gauge("qgrun_queued_records", "Records in hand.", registry=registry)
-        queue.set_function(lambda: self.held)
+        for name, about, value in (
+            ("qgrun_queued_records", "Records in hand.", lambda: self.load.records),
+            ("qgrun_queued_cost", "Work in hand, in questions.", lambda: self.load.cost),
+            ("qgrun_held_bytes", "Large bodies and replies in hand.", lambda: self.load.bytes),
+        ):
+            prometheus.Gauge(name, about, registry=registry).set_function(value)
 
     async def generate(self, request: Request) -> Response:
         """Ask a question for each record. A bad record gets an error row in its place."""
         started = time.perf_counter()
         self.accepted += 1
-        try:
-            results = await self._results(await self._read(request))
-        except _Refusal as refusal:
-            response = _json(refusal.body, refusal.status)
-        else:
-            response = _json({"results": [result.to_dict() for result in results]})
-            self.seconds.observe(time.perf_counter() - started)
-            for outcome, count in Counter(
-                r.error.code if r.error else "ok" for r in results
-            ).items():
-                self.results.labels(outcome).inc(count)
+        with ExitStack() as held:
+            ticket = held.enter_context(Ticket(self.load))
+            try:
+                response: Response = _Reply(await self._answer(request, ticket), held.pop_all())
+                self.seconds.observe(time.perf_counter() - started)
+            except Refusal as refusal:
+                error = {"code": refusal.code, "message": str(refusal)}
+                response = _json({"error": error}, refusal.status)
         self.requests.labels(response.status_code).inc()
         return response
 
@@ -80,7 +71,7 @@ class _Service:
 
     async def ready(self) -> Response:
         """200 while there is room in the queue, else 503."""
-        if self.held >= self.max_queue:
+        if self.load.records >= self.limits.records or self.load.cost >= self.limits.cost:
             return _json({"status": "busy"}, 503)
         return _json({"status": "ready", "backend": self.generator.backend})
 
@@ -89,57 +80,85 @@ class _Service:
         text = prometheus.generate_latest(self.registry)
         return Response(text, media_type=prometheus.CONTENT_TYPE_LATEST)
 
-    async def _read(self, request: Request) -> GenerateRequest:
-        too_large = _Refusal(413, "too_large", f"a request may hold {self.max_bytes:,} bytes")
-        if int(request.headers.get("content-length", 0)) > self.max_bytes:
-            raise too_large
+    async def _answer(self, request: Request, ticket: Ticket) -> bytes:
+        body = await self._body(request, ticket)
+        read = partial(read_order, body, self.generator, self.limits)
+        order = read() if len(body) <= _SMALL_BODY else await self._off_loop(read)
+        ticket.hold(len(body) + order.reply_bytes)
+        ticket.join_queue(len(order.records), order.cost)
+        results = await self._results(request, order)
+        ticket.leave_queue()
+        write = partial(write_reply, results, self.limits)
+        reply = write() if order.reply_bytes <= _SMALL_REPLY else await self._off_loop(write)
+        ticket.hold(len(reply))
+        for outcome, count in Counter(r.error.code if r.error else "ok" for r in results).items():
+            self.results.labels(outcome).inc(count)
+        return reply
+
+    async def _body(self, request: Request, ticket: Ticket) -> bytes:
+        limit = self.limits.request_bytes
+        past_limit = f"a request may hold {limit:,} bytes"
+        if int(request.headers.get("content-length", 0)) > limit:
+            raise too_large(past_limit)
         body = bytearray()
         try:
-            async with asyncio.timeout(_BODY_SECONDS):
-                async for piece in request.stream():
-                    body += piece
-                    if len(body) > self.max_bytes:
-                        raise too_large
-            return msgspec.json.decode(body, type=GenerateRequest)
+            async with asyncio.timeout(BODY_SECONDS):
+                async for part in request.stream():
+                    if len(body) + len(part) > limit:
+                        raise too_large(past_limit)
+                    ticket.hold(len(body) + len(part))
+                    body += part
+            return bytes(body)
         except (TimeoutError, ClientDisconnect) as error:
-            raise _Refusal(
-                408, "timeout", f"the body did not arrive in {_BODY_SECONDS} s"
-            ) from error
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise _Refusal(
-                400, "invalid_request", f'expected {{"records": [...]}}: {error}'
-            ) from error
-
-    async def _results(self, asked: GenerateRequest) -> list[Result]:
-        count = len(asked.records)
-        if count > self.max_queue:
-            raise _Refusal(413, "too_large", f"a request may hold {self.max_queue:,} records")
-        if self.held + count > self.max_queue:
-            raise _Refusal(503, "busy", "the queue is full; try again shortly")
-        records: list[Any] = [
-            checked(x, self.columns, f"record {n}") for n, x in enumerate(asked.records, 1)
-        ]
-        if unknown := sorted(asked.options.keys() - Changes.__annotations__.keys()):
-            raise _Refusal(400, "invalid_option", f"no option named {quoted(unknown[0])}")
-        self.held += count
-        try:
-            return await self.generator.agenerate(records, **asked.options)
-        except OptionError as error:
-            raise _Refusal(400, "invalid_option", str(error)) from error
-        except QgError as error:
-            raise _Refusal(500, "backend_failed", str(error)) from error
+            raise Refusal(408, "timeout", f"the body did not arrive in {BODY_SECONDS} s") from error
         finally:
-            self.held -= count
+            body.clear()  # a refusal's traceback keeps this frame until a collection
+
+    async def _results(self, request: Request, order: Order) -> list[Result]:
+        """Costly work is dropped if its client leaves."""
+        work = self.generator.agenerate(order.records, **order.changes)
+        try:
+            if order.cost <= SMALL_COST:
+                return await work
+            working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+            try:
+                await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+                if not working.done():
+                    raise Refusal(499, "client_left", "the client closed the connection")
+                return working.result()
+            finally:
+                working.cancel()
+                leaving.cancel()
+        except QgError as error:
+            raise Refusal(500, "backend_failed", str(error)) from error
+
+    async def _off_loop(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self.codec, work)
 
 
-def create_app(
-    generator: Generator, max_bytes: int, max_queue: int, say: Callable[[str], None] = print
-) -> FastAPI:
-    service = _Service(generator, max_bytes, max_queue)
+class _Reply(Response):
+    """Sent no faster than the client reads it, and counted as held until it is all sent."""
+
+    def __init__(self, body: bytes, held: ExitStack) -> None:
+        super().__init__(body, media_type="application/json")
+        self._held = held
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self._held:
+            await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+            for start in range(0, len(self.body), _SLICE_BYTES):
+                end = start + _SLICE_BYTES
+                part = {"body": self.body[start:end], "more_body": end < len(self.body)}
+                await send({"type": "http.response.body", **part})
+
+
+def create_app(generator: Generator, limits: Limits, say: Callable[[str], None] = print) -> FastAPI:
+    service = _Service(generator, limits)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        yield
+        with service.codec:
+            yield
         say(f"stopped, having accepted {service.accepted} requests")
 
     app = FastAPI(title="qgrun", version="1", docs_url=None, redoc_url=None, lifespan=lifespan)
@@ -150,21 +169,6 @@ def create_app(
     return app
 
 
-def run(app: FastAPI, host: str, port: int, say: Callable[[str], None]) -> None:
-    """On SIGTERM or Ctrl-C, stop listening and answer every request that was accepted."""
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.getaddrinfo(host, port)[0][0], backlog=2048
-        )
-    except OSError as error:
-        raise QgError(f"cannot listen on {host}:{port}: {error.strerror}") from error
-    sys.setswitchinterval(_SWITCH_SECONDS)
-    with listener:
-        say(f"listening on http://{host}:{listener.getsockname()[1]}")
-        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_STOP_SECONDS)
-        uvicorn.Server(config).run([listener])
-
-
 def _json(body: object, status: int = 200) -> Response:
-    headers = {"Retry-After": "1"} if status == 503 else None
-    return Response(msgspec.json.encode(body), status, headers, "application/json")
+    headers = {503: {"Retry-After": "1"}, 408: {"Connection": "close"}}.get(status)
+    return Response(json_text.dumps(body), status, headers, "application/json")

@@ -4,7 +4,8 @@ from typing import Any
 
 import msgspec
 
-from qgrun.generator import Changes
+from qgrun.options import options_schema
+from qgrun.records import RECORD_SCHEMA
 from qgrun.results import Failure, Result
 
 
@@ -26,31 +27,19 @@ def _body(description: str, **properties: Any) -> dict[str, Any]:
 
 
 def generate_schema() -> dict[str, Any]:
-    phrase = {"type": ["string", "number", "null"]}
-    record = {
-        "type": "object",
-        "description": "Other fields are returned untouched.",
-        "required": ["context"],
-        "properties": {
-            "context": {"type": "string"},
-            **dict.fromkeys(("answer", "answer_start", "end"), phrase),
-            "path": {"type": "array", "items": {"type": "string"}},
-            "id": {},
-            "question": {},
-        },
-    }
     result = _inline(Result)
     del result["properties"]["extra"]  # a row holds those fields beside its own
+    result["properties"]["choices"] = {}  # a record's own comes back as it was given
     refusals = {
         "400": "The body or an option is invalid.",
         "408": "The body arrived too slowly.",
-        "413": "Too many bytes or records.",
+        "413": "The request, its work or its reply is past a limit.",
         "500": "The backend failed.",
-        "503": "The queue is full.",
+        "503": "The server is busy.",
     }
-    records, results = ({"type": "array", "items": item} for item in (record, result))
+    records, results = ({"type": "array", "items": item} for item in (RECORD_SCHEMA, result))
     return {
-        "requestBody": _body("", records=records, options=_inline(Changes)) | {"required": True},
+        "requestBody": _body("", records=records, options=options_schema()) | {"required": True},
         "responses": {"200": _body("A row for each record and answer.", results=results)}
         | {status: _body(text, error=_inline(Failure)) for status, text in refusals.items()},
     }

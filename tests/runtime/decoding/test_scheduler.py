@@ -92,10 +92,10 @@ def test_costly_or_large_records_make_short_pieces(record):
     assert len(next(pieces.cut([record] * 9, Options())).chunk) == 3
 
 
-def test_a_record_that_holds_itself_has_a_size():
+def test_a_record_that_holds_itself_is_a_piece_of_its_own():
     record = {"context": "a" * 1000}
     record["self"] = record
-    assert pieces.size_of(record) > 1000
+    assert len(list(pieces.cut([record] * 2, Options()))) == 2
 
 
 @pytest.mark.parametrize(("threads", "is_device"), [(2, False), (1, True)])

@@ -4,19 +4,23 @@ import signal
 import socket
 import subprocess
 import threading
+from dataclasses import asdict
 
 import httpx
 import pytest
 
-from qgrun import QgError
+from qgrun import Generator, QgError
 from qgrun.decoding.pipeline import Pipeline
+from qgrun.server.admission import Limits
 from qgrun.server.app import create_app
 from tests.support import command, same_rows, write_lines
 
 
-def talk(generator, conversation, max_bytes=5000, max_queue=4):
+def talk(generator, conversation, **limits):
+    limits = Limits(**{"request_bytes": 5000, "records": 4} | limits)
+
     async def main():
-        transport = httpx.ASGITransport(create_app(generator, max_bytes, max_queue))
+        transport = httpx.ASGITransport(create_app(generator, limits))
         async with httpx.AsyncClient(transport=transport, base_url="http://test") as client:
             return await conversation(client)
 
@@ -52,11 +56,13 @@ async def endless():
         (b'{"records": [' + b"[" * 4000, 400, "invalid_request"),
         (b'{"records": [], "options": {"beam": 99}}', 400, "invalid_option"),
         (b'{"records": [], "options": {"records": 1}}', 400, "invalid_option"),
+        (b'{"records": [], "options": {"self": 1}}', 400, "invalid_option"),
+        (b'{"records": ["\xff"]}', 400, "invalid_request"),
         (b'{"records": [{}, {}, {}, {}, {}]}', 413, "too_large"),
         (b" " * 5001, 413, "too_large"),
         (endless(), 413, "too_large"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_bad_requests(generator, body, status, code):
     reply = talk(generator, lambda client: client.post("/v1/generate", content=body))
@@ -83,6 +89,68 @@ def test_a_full_queue_answers_503_and_recovers(generator, rows, monkeypatch):
     assert replies[0].headers["retry-after"] == "1"
 
 
+def test_a_lone_surrogate_is_answered_as_in_a_file_and_in_python(generator, cli, tmp_path):
+    record = {"id": "keep-me", "context": "Ada \ud83d built the mill in 1854.", "answer": "1854"}
+    body = json.dumps({"records": [record]})
+    results = talk(generator, lambda client: client.post("/v1/generate", content=body)).json()
+    printed = cli("qgrun", "decode", write_lines(tmp_path / "in.jsonl", [record])).out
+    assert results["results"][0]["context"] == record["context"]
+    assert same_rows(results["results"], [json.loads(printed)])
+    assert same_rows(results["results"], generator.generate([record]))
+
+
+PROSE = "Ada Lund built the mill at Bergen in 1854. " * 1140  # 49 KB
+
+
+@pytest.mark.parametrize(
+    ("records", "options", "message"),
+    [
+        ([{"context": PROSE}], {"max_answers": 1000}, "limit of 33,554,432 bytes"),
+        ([{"context": PROSE[:4000], "note": "x" * 70_000}], {"max_answers": 500}, "33,554,432"),
+        ([{"context": PROSE[:400]}] * 200, {"max_answers": 50, "beam": 16}, "limit is 40,000"),
+        ([{"context": "a", "note": [[]] * 300_000}], {}, "524,288 commas"),
+    ],
+    ids=["long reply", "long echoed field", "much work", "many values"],
+)
+def test_too_much_is_refused_before_any_work(generator, monkeypatch, records, options, message):
+    monkeypatch.delattr(Generator, "agenerate")
+    body = {"records": records, "options": options}
+    reply = talk(
+        generator, lambda client: client.post("/v1/generate", json=body), **asdict(Limits())
+    )
+    assert reply.status_code == 413 and message in reply.json()["error"]["message"]
+
+
+def test_a_reply_that_outgrows_its_estimate_is_refused(generator, rows, monkeypatch):
+    monkeypatch.setattr("qgrun.server.messages.most_rows", lambda *_: 0)
+    body = {"records": rows[:1]}
+    reply = talk(generator, lambda client: client.post("/v1/generate", json=body), reply_bytes=99)
+    assert reply.status_code == 413
+
+
+def test_a_small_request_passes_costly_ones_that_fill_the_queue(generator, rows, monkeypatch):
+    go, real = threading.Event(), Pipeline.begin
+    monkeypatch.setattr(Pipeline, "begin", lambda *a: go.wait(120) and real(*a))
+    costly = {"records": [{"context": "a " * 70_000, "answer": "b"}]}  # it costs 71
+
+    async def conversation(client):
+        first = [asyncio.create_task(client.post("/v1/generate", json=costly)) for _ in range(3)]
+        while "qgrun_queued_cost 213" not in (await client.get("/metrics")).text:
+            assert not any(task.done() for task in first)
+            await asyncio.sleep(0.001)
+        try:
+            refused = await client.post("/v1/generate", json=costly)
+            small = await client.post("/v1/generate", json={"records": rows[:1]})
+            assert not any(task.done() for task in first)
+        finally:
+            go.set()
+        return [refused, small, *await asyncio.gather(*first)], (await client.get("/metrics")).text
+
+    replies, metrics = talk(generator, conversation, request_bytes=1 << 20, cost=213)
+    assert [reply.status_code for reply in replies] == [503, 200, 200, 200, 200]
+    assert "qgrun_queued_cost 0.0" in metrics and "qgrun_held_bytes 0.0" in metrics
+
+
 def test_a_backend_failure_is_a_500(generator, rows, monkeypatch):
     def fail(*_):
         raise QgError("the GPU failed")
@@ -100,7 +168,7 @@ def test_openapi_describes_the_routes(generator):
         part["content"]["application/json"]["schema"]["properties"]
         for part in (operation["requestBody"], operation["responses"]["200"])
     )
-    assert "beam" in asked["options"]["properties"]
+    assert asked["options"]["properties"]["beam"]["minimum"] == 1
     assert "question" in answered["results"]["items"]["properties"]
     assert "$ref" not in json.dumps(operation)
 
