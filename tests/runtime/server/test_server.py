@@ -113,7 +113,7 @@ PROSE = "Ada Lund built the mill at Bergen in 1854. " * 1140  # 49 KB
     ids=["long reply", "long echoed field", "much work", "many values"],
 )
 def test_too_much_is_refused_before_any_work(generator, monkeypatch, records, options, message):
-    monkeypatch.delattr(Generator, "agenerate")
+    monkeypatch.setattr(Generator, "agenerate", None)
     body = {"records": records, "options": options}
     reply = talk(
         generator, lambda client: client.post("/v1/generate", json=body), **asdict(Limits())
