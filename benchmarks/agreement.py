@@ -18,7 +18,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=500)
     given = parser.parse_args()
     torch.set_num_threads(1)
-    bundle = Bundle.open(given.model)
+    bundle = Bundle.open(given.model, "fp32")
     rows = [row | {"id": i} for i, row in enumerate(common.shuffled_rows(given.data, given.rows))]
 
     # The oracle's inputs come from the annotator under PyTorch, so the text stages are checked too.

@@ -18,6 +18,7 @@ from qgrun.errors import OptionError, quoted
 
 MAX_LENGTH = 64
 MAX_HOPS = 7
+MAX_PREFIX = 200  # characters
 
 Number = TypeVar("Number", int, float)
 
@@ -53,12 +54,33 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     rerank: Annotated[
         int, About("Finished hypotheses that the critic chooses among.", 1, MAX_BEAM)
     ] = 1
+    temperature: Annotated[
+        float | None, About("Sample words at this temperature; 0 searches instead.", 0, 10)
+    ] = None
+    top_k: Annotated[
+        int, About("Sample among this many likeliest words; 0 allows all.", 0, 1_000_000)
+    ] = 0
+    top_p: Annotated[
+        float, About("Sample among the likeliest words that hold this share.", 0, 1)
+    ] = 1
+    seed: Annotated[int, About("The same seed gives the same samples.", 0, 2**32 - 1)] = 0
+    prefix: Annotated[str, About('Words that every question starts with, such as "Why".')] = ""
+    score_questions: Annotated[
+        bool, About("Score each record's own question instead of writing one.")
+    ] = False
 
     def __post_init__(self) -> None:
         for name, declared in DECLARED.items():
             msgspec.structs.force_setattr(self, name, declared.checked(getattr(self, name)))
         if self.min_length > self.max_length:
             raise OptionError(f"min_length {self.min_length} is above max_length {self.max_length}")
+        if len(self.prefix) > MAX_PREFIX or (self.prefix and not self.prefix[0].isalnum()):
+            raise OptionError(
+                f"prefix is {quoted(self.prefix)}; "
+                f"it must start with a word and have at most {MAX_PREFIX} characters"
+            )
+        if self.score_questions and self.prefix:
+            raise OptionError("score_questions writes no question, so it takes no prefix")
 
     def changed(self, **changes: Any) -> "Options":
         """A copy with `changes`, ready for a search. A value of None leaves its option as it is."""
@@ -71,6 +93,13 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         return options._fitted()
 
     @property
+    def sampling_temperature(self) -> float:
+        """0 if words are not sampled. `top_k` or `top_p` alone samples at a temperature of 1."""
+        if self.temperature is not None:
+            return self.temperature
+        return 1 if self.top_k or self.top_p < 1 else 0
+
+    @property
     def hypotheses(self) -> int:
         """How many finished hypotheses a search returns. Alternatives need spares, because many
         hypotheses read alike."""
@@ -78,8 +107,13 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         return max(wanted, min(self.rerank, self.beam))
 
     def _fitted(self) -> "Options":
-        """With a beam that is wide enough for the questions asked for."""
-        return msgspec.structs.replace(self, beam=self.n_best) if self.n_best > self.beam else self
+        """With a beam that suits the job. Samples often repeat, so twice as many are drawn."""
+        if self.score_questions:
+            return msgspec.structs.replace(self, beam=1, n_best=1, max_length=MAX_LENGTH)
+        needed = self.n_best
+        if self.sampling_temperature and self.n_best > 1:
+            needed = min(2 * self.n_best, MAX_BEAM)
+        return msgspec.structs.replace(self, beam=needed) if needed > self.beam else self
 
 
 @dataclass(frozen=True)
@@ -106,6 +140,10 @@ class Declared:
             if not isinstance(value, bool | np.bool_):
                 raise OptionError(f"{self.name} is {quoted(value)}; it must be true or false")
             return bool(value)
+        if self.kind is str:
+            if not isinstance(value, str):
+                raise OptionError(f"{self.name} is {quoted(value)}; it must be text")
+            return value.strip()
         return check_number(self.name, value, self.kind, self.low, self.high)
 
     def schema(self) -> dict[str, Any]:
@@ -162,3 +200,9 @@ class Changes(TypedDict, total=False):
     hops: int | None
     min_confidence: float | None
     rerank: int | None
+    temperature: float | None
+    top_k: int | None
+    top_p: float | None
+    seed: int | None
+    prefix: str | None
+    score_questions: bool | None

@@ -5,32 +5,70 @@
 #define QG_LOGIT float
 #endif
 
-struct Beams {
-  const int *lengths, *source_ids, *first, *giveaway, *origin;
-  int *steps, *finished, *done;
+// Written by scripts/generate from beams.py.
+constexpr int kMaxBeam = 32;
+constexpr int kPad = 0;
+constexpr int kEnd = 2;
+constexpr int kUnknown = 3;
+constexpr int kFree = -1;
+constexpr float kMinProbability = 1e-30f;
+constexpr float kMinUncertainty = 1e-06f;
 
-  int* tokens;
-  float *state, *coverage;
-  int* history;
-  float* totals;
-
-  const QG_LOGIT* logits;
-  const float *attention, *gate, *next_state;
-
-  float *copy, *copy_entropy, *normaliser, *vocabulary_entropy, *overlap, *next_coverage;
-  int *past, *bans, *candidates;
-  float* log_probabilities;
-  int* parents;
-
-  int *best_tokens, *best_lengths;
-  float* best_scores;
-
-  int width, beam, source, vocabulary, hidden, max_length, n_best;
-  int min_length, openers, ngram, quota, copies, maxout;
-  float beta, coverage_penalty;
+struct Rules {
+  int min_length;
+  int ngram;
+  int quota;
+  float beta;
+  float coverage_penalty;
+  float temperature;
+  int top_k;
+  float top_p;
 };
 
-constexpr int kMaxBeam = 32;
-constexpr int kPad = 0, kEnd = 2, kUnknown = 3;
-constexpr float kMinProbability = 1e-30f;
-constexpr float kMinUncertainty = 1e-6f;
+struct Beams {
+  int* lengths;
+  int* source_ids;
+  int* first;
+  int* giveaway;
+  int* forced;
+  int* seeds;
+  int* origin;
+  int* steps;
+  int* finished;
+  int* done;
+  int* tokens;
+  float* state;
+  float* coverage;
+  int* history;
+  float* totals;
+  QG_LOGIT* logits;
+  float* attention;
+  float* gate;
+  float* next_state;
+  float* copy;
+  float* copy_entropy;
+  float* normaliser;
+  float* vocabulary_entropy;
+  float* overlap;
+  float* next_coverage;
+  int* past;
+  int* bans;
+  int* candidates;
+  float* log_probabilities;
+  int* parents;
+  int* best_tokens;
+  int* best_lengths;
+  float* best_scores;
+  Rules* rules;
+
+  int width;
+  int beam;
+  int source;
+  int vocabulary;
+  int hidden;
+  int max_length;
+  int n_best;
+  int openers;
+  int copies;
+  int maxout;
+};

@@ -1,19 +1,25 @@
-"""The one argument of every operation: the arrays and rules of a beam search.
+"""The one argument of every operation: the arrays and the settings of a search.
 
-Shapes: B batch, K beam, W hypotheses per example in this step (1 in the first, then K), S source,
-V output vocabulary, H packed state, T the longest question, N results kept per example.
-An id of V + i stands for the source word first seen at position i.
+Shapes use these letters: B for the batch, K the beam, W the hypotheses that an example has in this
+step (1 in the first step, then K), S the source, V the output vocabulary, H the packed state, T the
+longest question, and N the finished hypotheses kept for an example. An id of V + i stands for the
+source word that first occurs at position i.
+
+After a change here, run `scripts/generate`, which rewrites beams.h.
 """
 
 import ctypes
+import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 MAX_BEAM = 32  # one warp lane for each hypothesis
 PAD, START, END, UNKNOWN = range(4)
+FREE = -1  # in `forced`, where the search chooses the word
 MIN_PROBABILITY = 1e-30
 MIN_UNCERTAINTY = 1e-6
 
@@ -43,7 +49,7 @@ A = TypeVar("A", bound=Array)
 
 @dataclass(frozen=True)
 class SearchConfig:
-    """Field order is that of `struct Beams` in beams.h."""
+    """The shapes, and the facts about the model. A captured CUDA graph is tied to these."""
 
     width: int
     beam: int
@@ -52,14 +58,34 @@ class SearchConfig:
     hidden: int
     max_length: int
     n_best: int
-    min_length: int = 0
     openers: int = UNKNOWN + 1  # ids from here up to V may open a question
+    copies: int = 1  # if 0, UNKNOWN may be chosen, and becomes the most attended position
+    maxout: int = 0  # if 1, a word gets its positions' largest attention instead of their sum
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The options that change no shape. They travel in an array, so one graph serves them all."""
+
+    min_length: int = 0
     ngram: int = 0  # no run of this many words may occur twice; 0 allows all
     quota: int = 1  # an example stops at this many finished hypotheses
-    copies: int = 1  # if 0, UNKNOWN may be chosen, and becomes the most attended position
-    maxout: int = 0
     beta: float = 0
     coverage_penalty: float = 0
+    temperature: float = 0  # above 0, words are sampled
+    top_k: int = 0  # 0 allows all
+    top_p: float = 1
+
+    def packed(self) -> NDArray[np.int32]:
+        """The bytes of `struct Rules`."""
+        return np.frombuffer(struct.pack(_RULES_FORMAT, *vars(self).values()), np.int32)
+
+    @classmethod
+    def unpacked(cls, array: NDArray[np.int32]) -> Self:
+        return cls(*struct.unpack(_RULES_FORMAT, array.tobytes()))
+
+
+_RULES_FORMAT = "".join("f" if field.type is float else "i" for field in fields(Rules))
 
 
 def layout(rows: int, config: SearchConfig) -> dict[str, tuple[tuple[int, ...], type[np.generic]]]:
@@ -73,6 +99,8 @@ def layout(rows: int, config: SearchConfig) -> dict[str, tuple[tuple[int, ...], 
         "source_ids": ((rows, s), i),
         "first": ((rows, s), i),  # where each position's word first occurs
         "giveaway": ((rows, 2), i),  # a span of the source that may not be written whole
+        "forced": ((rows, t + 1), i),  # the word that each step must write, or FREE
+        "seeds": ((rows,), i),  # of the noise that sampling uses
         "origin": ((rows,), i),  # the row of the results, which stays put when examples move
         "steps": ((rows,), i),
         "finished": ((rows,), i),
@@ -80,7 +108,7 @@ def layout(rows: int, config: SearchConfig) -> dict[str, tuple[tuple[int, ...], 
         # The live hypotheses.
         "tokens": ((rows, k), i),
         "state": ((rows, k, h), f),
-        "coverage": ((rows, k, s), f),  # EAN equation 24
+        "coverage": ((rows, k, s), f),  # the attention that each position has had so far
         "history": ((rows, k, t), i),
         "totals": ((rows, k, 3), f),  # sums of log probability, uncertainty and overlap
         # The step graph's outputs.
@@ -103,14 +131,16 @@ def layout(rows: int, config: SearchConfig) -> dict[str, tuple[tuple[int, ...], 
         # The best finished hypotheses, best first.
         "best_tokens": ((rows, n, t), i),
         "best_lengths": ((rows, n), i),
-        "best_scores": ((rows, n, 2), f),  # EAN equation 30, and the mean uncertainty
+        "best_scores": ((rows, n, 2), f),  # the score, and the mean uncertainty
+        # For the whole batch.
+        "rules": ((len(_RULES_FORMAT),), i),
     }
 
 
 # What must move with an example when it takes a finished one's row.
 CARRIED = (
-    *("lengths", "source_ids", "first", "giveaway", "origin", "steps", "finished"),
-    *("tokens", "state", "coverage", "history", "totals"),
+    *("lengths", "source_ids", "first", "giveaway", "forced", "seeds", "origin"),
+    *("steps", "finished", "tokens", "state", "coverage", "history", "totals"),
 )
 
 
@@ -118,14 +148,11 @@ POINTERS = tuple(layout(0, SearchConfig(*[1] * 7)))
 
 
 class Packed(ctypes.Structure):
-    """`struct Beams`."""
+    """`struct Beams`: a pointer to each array, and then the `SearchConfig`."""
 
     _fields_ = (
         *((name, ctypes.c_void_p) for name in POINTERS),
-        *(
-            (f.name, ctypes.c_float if f.type is float else ctypes.c_int32)
-            for f in fields(SearchConfig)
-        ),
+        *((field.name, ctypes.c_int32) for field in fields(SearchConfig)),
     )
 
 

@@ -7,7 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qgkernels.search import reference
-from qgkernels.search.beams import END, OPERATIONS, UNKNOWN, Beams, SearchConfig, layout
+from qgkernels.search.beams import (
+    END,
+    FREE,
+    OPERATIONS,
+    UNKNOWN,
+    Beams,
+    Rules,
+    SearchConfig,
+    layout,
+)
 
 HostBeams = Beams[NDArray[Any]]
 Implementation = Callable[[HostBeams, tuple[str, ...]], None]  # runs those operations in place
@@ -24,22 +33,31 @@ def random_beams(
     vocabulary: int,
     hidden: int = 19,
     logits: str = "float32",
-    **config: Any,
+    **settings: Any,
 ) -> HostBeams:
-    """Words recur, examples are at different steps, and padding and scratch hold junk."""
+    """Words recur, examples are at different steps, and padding and scratch arrays hold junk.
+
+    Some examples are inside a forced prefix or just past one. `settings` are fields of
+    `SearchConfig` and of `Rules`.
+    """
     rng = np.random.default_rng(seed)
-    usual = dict(max_length=9, n_best=min(3, beam), min_length=2, openers=UNKNOWN + 2, ngram=2)
-    usual |= dict(quota=2 * beam)
-    settings: dict[str, Any] = {**usual, "beta": 0.115, "coverage_penalty": 0.3, **config}
-    made = SearchConfig(width, beam, source, vocabulary, hidden, **settings)
+    shapes = dict(max_length=9, n_best=min(3, beam), openers=UNKNOWN + 2)
+    rules: dict[str, Any] = dict(
+        min_length=2, ngram=2, quota=2 * beam, beta=0.115, coverage_penalty=0.3
+    )
+    for name, value in settings.items():
+        (rules if hasattr(Rules, name) else shapes)[name] = value
+    made = SearchConfig(width, beam, source, vocabulary, hidden, **shapes)
     a = {
         n: rng.uniform(-9, 9, shape).astype(kind) for n, (shape, kind) in layout(rows, made).items()
     }
 
     a["lengths"][:] = [source, *rng.integers(1, source + 1, rows - 1)]
+    a["rules"][:] = Rules(**rules).packed()
+    a["forced"][:] = FREE
     a["origin"][:] = rng.permutation(rows)
     a["steps"][:] = rng.integers(1, made.max_length + 1, rows) * (width == beam)
-    a["finished"][:] = rng.integers(0, made.quota, rows)
+    a["finished"][:] = rng.integers(0, rules["quota"], rows)
     a["done"][:] = [0, *(rng.random(rows - 1) < 0.2)]
     a["totals"][:] = rng.random((rows, beam, 3)) * (-3, 1, 1)
     a["best_scores"][:] = -np.sort(rng.random(a["best_scores"].shape) * 3, 1)
@@ -58,6 +76,10 @@ def random_beams(
         a["giveaway"][row] = start, min(start + rng.integers(3), length)
         a["history"][row] = rng.choice(ids[start : start + 3], a["history"].shape[1:])
         a["attention"][row, :, :length] = rng.dirichlet(np.full(length, 0.3), width)
+        if row % 2:
+            prefix = a["forced"][row, : min(a["steps"][row] + rng.integers(2), made.max_length)]
+            prefix[:] = rng.choice([*ids[:2], UNKNOWN, vocabulary - 1], len(prefix))
+    a["seeds"][:] = rng.integers(-(2**31), 2**31, rows)
     return Beams(made, a)
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from qgrun.decoding.alternatives import gist
-from qgrun.decoding.prepare import Job, Prepared
+from qgrun.decoding.job import Job
+from qgrun.decoding.prepare import Prepared
 from qgrun.decoding.search import SearchResult
 from qgrun.errors import RecordError
 from qgrun.options import Options
@@ -68,13 +69,13 @@ def _result(
 ) -> Result:
     questions: dict[str, Alternative] = {}
     for hypothesis in found.hypotheses:
-        text = readable(spell(hypothesis.ids, job.window, vocabulary), job.window)
+        text = job.question or readable(spell(hypothesis.ids, job.window, vocabulary), job.window)
         scores = round(hypothesis.score, _DIGITS), round(hypothesis.uncertainty, _DIGITS)
         questions.setdefault(gist(text), Alternative(text, *scores))
     best, *others = questions.values()
 
     warnings = tuple(job.warnings)
-    if len(found.hypotheses[0].ids) == options.max_length:
+    if not job.question and len(found.hypotheses[0].ids) == options.max_length:
         warnings += (f"the question was ended at max_length, {options.max_length} tokens",)
     parts = job.path.components if job.path else []
     weights = (

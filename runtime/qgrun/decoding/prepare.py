@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from qgrun.decoding.forcing import forced_jobs
+from qgrun.decoding.job import Answer, Job
 from qgrun.errors import RecordError
 from qgrun.options import Options
 from qgrun.records import Record, parse_record
@@ -10,30 +12,10 @@ from qgrun.text.analysis.annotator import Annotator
 from qgrun.text.analysis.answer import locate
 from qgrun.text.analysis.passage import Passage, PassageCache, annotate
 from qgrun.text.analysis.picking import pick_answers
-from qgrun.text.features.featurizer import Features, Featurizer
+from qgrun.text.features.featurizer import Featurizer
 from qgrun.text.features.language import looks_foreign
-from qgrun.text.features.paths import QueryPath, automatic_path, given_path, path_to, window_graph
-from qgrun.text.features.window import Window, answer_tokens, cut_window, reach
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    start: int  # in characters
-    end: int
-    tokens: range
-    odds: float = 0  # of a picked answer
-    warning: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Job:
-    """One question to be asked."""
-
-    answer: Answer
-    window: Window
-    path: QueryPath | None
-    features: Features
-    warnings: list[str]
+from qgrun.text.features.paths import automatic_path, given_path, path_to, window_graph
+from qgrun.text.features.window import answer_tokens, cut_window, reach
 
 
 @dataclass(slots=True)
@@ -79,7 +61,8 @@ class Preparer:
     def _with_jobs(self, item: Prepared, options: Options) -> Prepared | RecordError:
         try:
             answers = [item.answer] if item.answer else _picked(item.passage, options)
-            item.jobs = [self._job(item, answer, options) for answer in answers]
+            jobs = [self._job(item, answer, options) for answer in answers]
+            item.jobs = forced_jobs(jobs, item.record, options, self._featurizer.vocabulary)
         except RecordError as error:
             return error
         return item

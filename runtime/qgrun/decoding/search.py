@@ -1,6 +1,7 @@
 """Batched uncertainty-aware beam search: one loop for every model and backend."""
 
 import math
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qgkernels.search.beams import CARRIED, START, Array, Beams, SearchConfig, layout
+from qgkernels.search.beams import CARRIED, FREE, START, Array, Beams, Rules, SearchConfig, layout
 from qgrun.backends.base import Workspace
 from qgrun.bundle.manifest import Bundle, Graph
 from qgrun.options import Options
@@ -16,12 +17,14 @@ from qgrun.text.features.featurizer import Features, collate
 
 Observer = Callable[[Mapping[str, Array]], None]  # shown the kernels' arrays after each step
 
+_COLDEST = 1e-3  # the kernels divide by the temperature
+
 
 @dataclass(frozen=True, slots=True)
 class Hypothesis:
     ids: list[int]  # without the end token
-    score: float  # EAN equation 30
-    uncertainty: float  # the mean of equation 29
+    score: float  # what the search ranks by; see `select_beams`
+    uncertainty: float  # the mean over its steps, from 0 to 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +59,8 @@ class _Search:
         observe: Observer | None,
     ) -> None:
         self.manifest, self.space, self.batch, self.observe = bundle.manifest, space, batch, observe
+        self.options = options
+        space.reserve(len(batch), options.beam)
         self.size = space.bucket("B", len(batch))
         paths = [len(item.path_words) for item in batch if item.path_words is not None]
         self.inputs = collate(
@@ -87,7 +92,15 @@ class _Search:
             "origin": rows,
             "done": (rows >= len(self.batch)).astype(np.int32),
             "tokens": np.full(self.arrays["tokens"].shape, START, np.int32),
+            "forced": np.full(self.arrays["forced"].shape, FREE, np.int32),
+            "rules": _rules(self.options).packed(),
         }
+        for forced, item in zip(starts["forced"], self.batch, strict=False):
+            if item.forced:
+                forced[: len(item.forced)] = item.forced
+        if self.options.sampling_temperature:
+            seeds = [_noise_seed(item, self.options.seed) for item in self.batch]
+            starts["seeds"] = np.resize(np.array(seeds, np.uint32), self.size).view(np.int32)
         arrays = {**self.arrays, **self.encoder}
         for name, values in (self.inputs | starts).items():
             if name in arrays:
@@ -162,12 +175,27 @@ def _search_config(bundle: Bundle, options: Options, source: int) -> SearchConfi
         hidden=manifest.state_size,
         max_length=options.max_length,
         n_best=options.hypotheses,
-        min_length=options.min_length,
         openers=bundle.vocabulary.openers,
-        ngram=options.no_repeat_ngram,
-        quota=math.ceil(options.patience * options.beam),
         copies=manifest.copy is not None,
         maxout=manifest.copy == "max",
+    )
+
+
+def _rules(options: Options) -> Rules:
+    temperature = options.sampling_temperature
+    return Rules(
+        min_length=options.min_length,
+        ngram=options.no_repeat_ngram,
+        quota=math.ceil(options.patience * options.beam),
         beta=options.beta,
         coverage_penalty=options.coverage_penalty,
+        temperature=max(temperature, _COLDEST) if temperature else 0,
+        top_k=options.top_k,
+        top_p=options.top_p,
     )
+
+
+def _noise_seed(item: Features, seed: int) -> int:
+    """An example's own seed. It follows from the text and the answer, never from a position."""
+    content = np.append(item.words, (item.giveaway.start, item.giveaway.stop))
+    return zlib.crc32(content.astype("<i4").tobytes(), seed)

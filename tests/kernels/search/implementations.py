@@ -21,6 +21,12 @@ CASES = {
     "length limit": dict(
         rows=4, width=3, beam=3, source=9, vocabulary=40, max_length=1, min_length=1
     ),
+    "sampling": dict(rows=5, width=3, beam=3, source=19, vocabulary=333, temperature=1.3),
+    "first draws": dict(rows=3, width=1, beam=5, source=9, vocabulary=65, temperature=1, top_k=7),
+    "nucleus": dict(rows=5, width=2, beam=2, source=37, vocabulary=989, temperature=0.7, top_p=0.6),
+    "cold draws, no copying": dict(
+        rows=4, width=3, beam=3, source=9, vocabulary=40, copies=0, temperature=1e-3, top_p=0
+    ),
 }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from qgkernels.search import reference
-from qgkernels.search.beams import OPERATIONS, Beams
+from qgkernels.search.beams import FREE, OPERATIONS, START, Beams
 from qgkernels.search.cuda.launches import move_launches
 from qgkernels.search.trials import fault_of, random_beams
 from tests.kernels.search import shim
@@ -40,6 +40,8 @@ def test_cuda_takes_fp16_logits(run):
     beams = random_beams(0, **CASES["usual"], logits="float16")
     assert fault_of(run, beams, "vocabulary_stats") is None
     assert fault_of(run, beams, "top_candidates") is None
+    beams = random_beams(0, **CASES["nucleus"], logits="float16")
+    assert fault_of(run, beams, "top_candidates") is None
 
 
 @pytest.mark.parametrize("run", EVERY)
@@ -63,12 +65,47 @@ def test_every_run_gives_the_same_bits(run):
     assert all(x.tobytes() == second.arrays[name].tobytes() for name, x in first.arrays.items())
 
 
+@pytest.mark.parametrize("case", ["usual", "nucleus"])
 @pytest.mark.parametrize("run", EVERY)
-def test_logits_that_are_not_numbers_end_the_search_safely(run):
-    beams = random_beams(1, **CASES["usual"])
+def test_logits_that_are_not_numbers_end_the_search_safely(run, case):
+    beams = random_beams(1, **CASES[case])
     beams.arrays["logits"][0] = np.nan
     run(beams, OPERATIONS)
     assert beams.arrays["done"][0] == 1
+
+
+@pytest.mark.parametrize(
+    ("rules", "weights"),
+    [
+        (dict(temperature=1), [8, 4, 2, 1, 1]),
+        (dict(temperature=0.5), [64, 16, 4, 1, 1]),
+        (dict(temperature=1, top_k=4), [8, 4, 2, 1, 0]),
+        (dict(temperature=1, top_p=0.8), [8, 4, 2, 0, 0]),
+        (dict(temperature=0.5, top_p=0.8, top_k=3), [64, 16, 0, 0, 0]),
+    ],
+)
+def test_words_are_drawn_as_often_as_their_probability_says(rules, weights):
+    """Four standard deviations, on 4,000 draws. The other implementations match the reference."""
+    beams = random_beams(0, rows=125, width=1, beam=32, source=1, vocabulary=9, openers=4, **rules)
+    a = beams.arrays
+    a["logits"][..., 4:], a["gate"][:], a["forced"][:] = np.log([8, 4, 2, 1, 1]), 0, FREE
+    a["done"][:], a["giveaway"][:], a["tokens"][:], a["seeds"][:] = 0, 0, START, range(125)
+    reference.bind(beams)(beams.rows)
+    counts = np.bincount(a["tokens"].ravel(), minlength=9)[4:]
+    probs = np.divide(weights, sum(weights))
+    assert (abs(counts - 4000 * probs) <= 4 * np.sqrt(4000 * probs * (1 - probs))).all()
+
+
+@pytest.mark.parametrize("run", EVERY)
+def test_a_hypothesis_with_no_allowed_word_draws_none(run):
+    """The only opener is also the answer."""
+    beams = random_beams(
+        0, rows=1, width=1, beam=2, source=1, vocabulary=6, temperature=1, top_p=0.5
+    )
+    a = beams.arrays
+    a["source_ids"][:], a["giveaway"][:], a["tokens"][:] = 5, (0, 1), START
+    run(beams, OPERATIONS)
+    assert (a["candidates"] == -1).all() and a["done"][0] == 1
 
 
 def test_threads_share_the_rows(monkeypatch):

@@ -29,12 +29,17 @@ OPTIONS = [
     dict(beam=5, beta=0.4, n_best=5, patience=1.5, coverage_penalty=0.7),
     dict(beam=3, n_best=2, min_length=9, max_length=11, no_repeat_ngram=1),
     dict(beam=2, no_repeat_ngram=0, hide_answer=False, min_length=1, max_length=2),
+    dict(beam=3, temperature=1.2, seed=2**32 - 1, max_length=8),
+    dict(n_best=2, temperature=0.8, top_k=20, top_p=0.9, seed=5),
+    dict(beam=3, n_best=3, prefix="In what year"),
+    dict(beam=3, rerank=3, prefix="Why", top_k=5),
+    dict(score_questions=True, coverage_penalty=0.5),
 ]
 
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_the_shipped_models_give_the_oracles_questions(name, rows):
-    assert_oracle_agrees(open_pipeline(Bundle.open(name), "cpu"), rows[::7])
+    assert_oracle_agrees(open_pipeline(Bundle.open(name, "fp32"), "cpu"), rows[::7])
 
 
 @pytest.mark.parametrize("options", OPTIONS)

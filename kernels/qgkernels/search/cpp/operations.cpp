@@ -1,25 +1,14 @@
-// The operations of reference.py, one example at a time. Compiled once per instruction set.
+// The operations of reference.py, for one example at a time. This file is compiled once for each
+// instruction set.
 #include "operations.h"
 
-#include "../../cpp/simd.h"
+#include "candidates.h"
 
 namespace {
 
 template <class T>
 void copy_n(T* to, const T* from, int count) {
   __builtin_memmove(to, from, sizeof(T) * count);
-}
-
-bool equal(const int* a, const int* b, int count) {
-  for (int i = 0; i < count; ++i)
-    if (a[i] != b[i]) return false;
-  return true;
-}
-
-bool holds(const int* values, int count, int value) {
-  int found = 0;
-  for (int i = 0; i < count; ++i) found |= values[i] == value;
-  return found;
 }
 
 void copy_distribution(const Beams& a, int b) {
@@ -74,7 +63,7 @@ void word_coverage(const Beams& a, int b) {
     const float* coverage = a.coverage + long(b * a.beam + k) * a.source;
     const float* copy = a.copy + row * a.source;
     const float* attention = a.attention + row * a.source;
-    float* next = a.next_coverage + row * a.source;  // first holds the coverage by word
+    float* next = a.next_coverage + row * a.source;  // holds the coverage by word at first
     __builtin_memset(next, 0, sizeof(float) * length);
     for (int i = 0; i < length; ++i) next[first[i]] += coverage[i];
     Floats overlap{};
@@ -86,7 +75,7 @@ void word_coverage(const Beams& a, int b) {
 }
 
 void find_bans(const Beams& a, int b) {
-  const int steps = a.steps[b], lead = a.ngram - 1;
+  const int steps = a.steps[b], ngram = a.rules->ngram, lead = ngram - 1;
   const int* phrase = a.source_ids + b * a.source + a.giveaway[2 * b];
   const int begun = a.giveaway[2 * b + 1] - a.giveaway[2 * b] - 1;
   for (int k = 0; k < a.width; ++k) {
@@ -94,84 +83,10 @@ void find_bans(const Beams& a, int b) {
     int* bans = a.bans + (b * a.width + k) * (a.max_length + 1);
     copy_n(past, a.history + (b * a.beam + k) * a.max_length, a.max_length);
     for (int i = 0; i <= a.max_length; ++i) bans[i] = -1;
-    for (int i = lead; a.ngram && i < steps; ++i)
-      if (equal(past + i - lead, past + steps - lead, lead)) bans[i] = past[i];
-    if (begun >= 0 && begun <= steps && equal(past + steps - begun, phrase, begun))
+    for (int i = lead; ngram && i < steps; ++i)
+      if (same_words(past + i - lead, past + steps - lead, lead)) bans[i] = past[i];
+    if (begun >= 0 && begun <= steps && same_words(past + steps - begun, phrase, begun))
       bans[a.max_length] = phrase[begun];
-  }
-}
-
-// The best `size` words so far, in order. An empty place has a prob of -1.
-struct Shortlist {
-  int size, *ids;
-  float* probs;
-
-  bool admits(float prob, int id, int place) const {
-    return prob > probs[place] || (prob == probs[place] && id < ids[place]);
-  }
-  bool admits(float prob, int id) const { return admits(prob, id, size - 1); }
-  void insert(float prob, int id) {
-    int place = size - 1;
-    for (; place > 0 && admits(prob, id, place - 1); --place)
-      probs[place] = probs[place - 1], ids[place] = ids[place - 1];
-    probs[place] = prob, ids[place] = id;
-  }
-};
-
-// Source words go first. They set a floor that nearly every vector of logits fails at once.
-void shortlist_row(const Beams& a, int b, long row, Shortlist best) {
-  const int steps = a.steps[b], length = a.copies ? a.lengths[b] : 0;
-  const int low = !steps ? a.openers : steps < a.min_length ? kEnd + 1 : kEnd;
-  const int high = !steps ? a.vocabulary : steps < a.max_length ? a.vocabulary + a.source : kEnd + 1;
-  const int *ids = a.source_ids + b * a.source, *first = a.first + b * a.source;
-  const int* bans = a.bans + row * (a.max_length + 1);
-  const float *logits = a.logits + row * a.vocabulary, *copy = a.copy + row * a.source;
-  const float gate = a.gate[row], normaliser = a.normaliser[row];
-  const auto generated = [&](int id) { return (1 - gate) * __builtin_expf(logits[id] - normaliser); };
-  const auto allowed = [&](int id) {
-    return !(a.copies && id == kUnknown) && !holds(bans, a.max_length + 1, id);
-  };
-  const auto lowest_logit = [&] {
-    const float last = best.probs[best.size - 1];
-    return last > kMinProbability ? normaliser + __builtin_logf(last / (1 - gate)) - 1e-3f : -kInfinity;
-  };
-
-  for (int i = 0; i < length; ++i) {
-    if (first[i] != i || ids[i] < low || ids[i] >= high) continue;
-    const float prob = (ids[i] < a.vocabulary ? generated(ids[i]) : 0) + gate * copy[i];
-    if (best.admits(prob, ids[i]) && allowed(ids[i])) best.insert(prob, ids[i]);
-  }
-  const int stop = high < a.vocabulary ? high : a.vocabulary;
-  float floor = lowest_logit();
-  for (int start = low; start < stop; start += kLanes) {
-    if (!any(load(logits + start, stop - start, -kInfinity) >= floor)) continue;
-    for (int id = start; id < start + kLanes && id < stop; ++id) {
-      if (logits[id] < floor || holds(ids, length, id)) continue;
-      const float prob = generated(id);
-      if (!best.admits(prob, id) || !allowed(id)) continue;
-      best.insert(prob, id);
-      floor = lowest_logit();
-    }
-  }
-}
-
-void top_candidates(const Beams& a, int b) {
-  const int count = 2 * a.beam;
-  for (long row = b * a.width; row < (b + 1) * a.width; ++row) {
-    int* ids = a.candidates + row * count;
-    float* probs = a.log_probabilities + row * count;
-    for (int i = 0; i < count; ++i) ids[i] = -1, probs[i] = -1;
-    shortlist_row(a, b, row, {count, ids, probs});
-    for (int i = 0; i < count; ++i) {
-      const float prob = probs[i] > kMinProbability ? probs[i] : kMinProbability;
-      probs[i] = ids[i] < 0 ? -kInfinity : __builtin_logf(prob);
-      if (ids[i] != kUnknown) continue;
-      const float* attention = a.attention + row * a.source;
-      int attended = 0;
-      for (int j = 1; j < a.lengths[b]; ++j)
-        if (attention[j] > attention[attended]) attended = j;
-      ids[i] = a.vocabulary + attended;
-    }
   }
 }
 
@@ -192,9 +107,10 @@ void finish(const Beams& a, int b, int parent, float score, float uncertainty) {
   scores[2 * place] = score, scores[2 * place + 1] = uncertainty;
 }
 
-// Each parent's candidates are already in order, so the ranking is a merge.
+// Each parent's candidates are already in order, so ranking them all is a merge of sorted lists.
 void select_beams(const Beams& a, int b) {
   struct Parent { float logs, uncertainties, overlaps, shared; int next; } parents[kMaxBeam];
+  const Rules rules = *a.rules;
   const int count = 2 * a.beam;
   const float length = a.steps[b] + 1;
   for (int k = 0; k < a.width; ++k) {
@@ -202,8 +118,8 @@ void select_beams(const Beams& a, int b) {
     const float* totals = a.totals + 3 * (b * a.beam + k);
     const float gate = a.gate[row], overlaps = totals[2] + a.overlap[row];
     const float uncertainties = totals[1] + (1 - gate) * a.vocabulary_entropy[row] + gate * a.copy_entropy[row];
-    const float mean = uncertainties / length < kMinUncertainty ? kMinUncertainty : uncertainties / length;  // keeps NaN
-    const float shared = -a.beta * __builtin_logf(mean) - a.coverage_penalty * overlaps / length;
+    const float mean = mean_uncertainty(uncertainties, length);
+    const float shared = -rules.beta * __builtin_logf(mean) - rules.coverage_penalty * overlaps / length;
     parents[k] = {totals[0], uncertainties, overlaps, shared, row * count};
   }
 
@@ -218,7 +134,7 @@ void select_beams(const Beams& a, int b) {
     float best_score = -kInfinity;
     for (int k = 0; k < a.width; ++k) {
       const float logs = parents[k].logs + a.log_probabilities[parents[k].next];
-      const float score = (1 - a.beta) * logs / length + parents[k].shared;
+      const float score = (1 - rules.beta) * logs / length + parents[k].shared;
       if (score > best_score) best = k, best_score = score;
     }
     if (best < 0) break;
@@ -230,7 +146,7 @@ void select_beams(const Beams& a, int b) {
       finish(a, b, best, best_score, parent.uncertainties / length);
   }
   ++a.steps[b];
-  a.done[b] = !kept || a.finished[b] >= a.quota;
+  a.done[b] = !kept || a.finished[b] >= rules.quota;
   while (kept < a.beam) keep(kPad, 0, -kInfinity, 0, 0);
 }
 

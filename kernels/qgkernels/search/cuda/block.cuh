@@ -1,4 +1,4 @@
-// Shared by the kernels. blockIdx.y is the example and blockIdx.x the hypothesis.
+// What the kernels share. In each of them, blockIdx.y is the example and blockIdx.x the hypothesis.
 // Sums have a fixed order and use no floating-point atomics, so every run gives the same bits.
 #pragma once
 
@@ -6,7 +6,7 @@
 #include <cuda_fp16.h>
 #define QG_LOGIT __half
 #endif
-#include "../beams.h"
+#include "../rules.h"
 
 constexpr int kWarp = 32;
 constexpr int kThreads = 128;  // THREADS in launches.py

@@ -1,7 +1,7 @@
 // The copy and vocabulary distributions, their entropies, and word coverage.
 #include "block.cuh"
 
-// The thread of a word's first position gathers its other positions; other threads get 0.
+// At a word's first position, this combines the weights of all its positions. Elsewhere it is 0.
 template <class Combine>
 __device__ float by_word(const float* weights, const int* first, int i, int length, Combine combine) {
   float total = 0;
@@ -37,7 +37,7 @@ extern "C" __global__ void copy_distribution(const Beams a) {
   if (threadIdx.x == 0) a.copy_entropy[row] = distinct > 1 ? entropy / logf(distinct) : 0;
 }
 
-// Sums of e^(x - top) and of (x - top) e^(x - top), kept right as `top` rises.
+// Running sums of e^(x - top) and of (x - top) e^(x - top). They are rescaled whenever `top` rises.
 struct Softmax {
   float top = -1e30f, total = 0, weighted = 0;
 
@@ -49,7 +49,7 @@ struct Softmax {
   }
 };
 
-// One pass over the logits.
+// The online softmax lets this read each logit only once.
 extern "C" __global__ void vocabulary_stats(const Beams a) {
   const int b = blockIdx.y, row = b * a.width + blockIdx.x;
   if (a.done[b]) return;

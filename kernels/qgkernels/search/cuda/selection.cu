@@ -26,10 +26,12 @@ __device__ inline void keep(const Beams& a, int slot, int token, int parent, flo
   a.totals[3 * slot] = logs, a.totals[3 * slot + 1] = uncertainties, a.totals[3 * slot + 2] = overlaps;
 }
 
-// One warp for an example and one lane for each parent, whose candidates are already in order.
+// An example gets one warp, with a lane for each parent. A parent's candidates are already in order,
+// so in each round every lane offers its next one and the best offer is taken.
 extern "C" __global__ void select_beams(const Beams a) {
   const int b = blockIdx.y, lane = threadIdx.x, row = b * a.width + lane, count = 2 * a.beam;
   if (a.done[b]) return;
+  const Rules rules = *a.rules;
   const bool is_parent = lane < a.width;
   const int steps = a.steps[b];
   const float length = steps + 1;
@@ -40,15 +42,15 @@ extern "C" __global__ void select_beams(const Beams a) {
     logs = totals[0];
     uncertainties = totals[1] + (1 - gate) * a.vocabulary_entropy[row] + gate * a.copy_entropy[row];
     overlaps = totals[2] + a.overlap[row];
-    const float mean = uncertainties / length < kMinUncertainty ? kMinUncertainty : uncertainties / length;  // keeps NaN
-    shared = -a.beta * logf(mean) - a.coverage_penalty * overlaps / length;
+    const float mean = mean_uncertainty(uncertainties, length);
+    shared = -rules.beta * logf(mean) - rules.coverage_penalty * overlaps / length;
   }
   __syncthreads();  // every lane has read what is written below
 
   for (int rank = 0; rank < count && kept < a.beam; ++rank) {
     const float total = is_parent ? logs + a.log_probabilities[next] : minus_infinity();
-    float score = (1 - a.beta) * total / length + shared;
-    if (!(score > minus_infinity())) score = minus_infinity();  // NaN too: lanes must agree
+    float score = (1 - rules.beta) * total / length + shared;
+    if (!(score > minus_infinity())) score = minus_infinity();  // the lanes could not agree on a NaN
     const float best = across_warp(score, Larger());
     if (best == minus_infinity()) break;
     const int winner = -across_warp(score == best ? -lane : -kWarp, Larger());
@@ -59,13 +61,13 @@ extern "C" __global__ void select_beams(const Beams a) {
     } else if (rank < a.beam) {
       if (lane == winner) finish(a, b, row, finished, steps, score, uncertainties / length);
       ++finished;
-      __syncthreads();  // the next to finish reads this one's score
+      __syncthreads();  // the next hypothesis to finish reads this one's score
     }
   }
   if (lane >= kept && lane < a.beam) keep(a, b * a.beam + lane, kPad, 0, minus_infinity(), 0, 0);
   if (lane == 0) {
     a.steps[b] = steps + 1, a.finished[b] = finished;
-    a.done[b] = !kept || finished >= a.quota;
+    a.done[b] = !kept || finished >= rules.quota;
   }
 }
 

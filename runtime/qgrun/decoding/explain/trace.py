@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from qgkernels.search.beams import Array
 from qgrun.decoding.finish import finish
+from qgrun.decoding.job import Job
 from qgrun.decoding.pipeline import Pipeline
-from qgrun.decoding.prepare import Job
 from qgrun.decoding.search import search
 from qgrun.errors import QgError, RecordError
 from qgrun.options import Options

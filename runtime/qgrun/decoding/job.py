@@ -1,0 +1,26 @@
+"""One question to be asked."""
+
+from dataclasses import dataclass
+
+from qgrun.text.features.featurizer import Features
+from qgrun.text.features.paths import QueryPath
+from qgrun.text.features.window import Window
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    start: int  # in characters
+    end: int
+    tokens: range
+    odds: float = 0  # of a picked answer
+    warning: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    answer: Answer
+    window: Window
+    path: QueryPath | None
+    features: Features
+    warnings: list[str]
+    question: str | None = None  # given by the record, to be scored
