@@ -12,6 +12,7 @@ from qgkernels.search.beams import END, UNKNOWN
 from qgrun.errors import QgError, RecordError
 from qgrun.text.analysis.annotator import Annotator
 from qgrun.text.analysis.answer import locate
+from qgrun.text.analysis.entities import find_entities
 from qgrun.text.analysis.passage import Passage, annotate
 from qgrun.text.analysis.tokens import tokenize
 from qgrun.text.features.featurizer import Features, FeatureSpec, Featurizer, Ints, collate, padded
@@ -20,17 +21,22 @@ from qgrun.text.features.paths import (
     QueryPath,
     automatic_path,
     involvement,
+    path_to_span,
     reference_path,
     window_graph,
 )
 from qgrun.text.features.window import Window, answer_tokens, cut_window, reach
-from qgtrain.models.config import ModelConfig
+from qgrun.text.wording.inflection import base_form, third_person
+from qgrun.text.wording.spelling import align
+from qgrun.text.wording.verbs import DO, mended_verb
+from qgtrain.models.config import FAULTY_STYLE, TAUGHT_STYLE, ModelConfig
 from qgtrain.progress import console
 
 MAX_QUESTION = 40
 
 _COPY_SHARES = (0.4, 0.55, 0.7)
 _STYLE_HIDDEN = 0.25
+_LEANING = frozenset(("he", "she", "him", "they", "this", "these", "those", "we", "i", "passage"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,12 +52,13 @@ class Example:
     views: tuple[View, ...]  # the reference path's, then the automatic path's if the model mixes
     targets: Ints  # output ids, with END
     question: Ints  # input ids, with END
-    style: tuple[int, int]
+    style: tuple[int, int]  # hidden at random
+    origin: int  # added to the style, and never hidden
 
 
-def question_words(question: str) -> list[str]:
+def question_words(question: str, version: int = 1) -> list[str]:
     """A question's words, less its final mark: the end token stands for that."""
-    words = tokenize(question).words
+    words = tokenize(question, version).words
     while words and words[-1] in ("?", ".", ">", "/"):
         words.pop()
     return words
@@ -65,7 +72,8 @@ def read_windows(
     passages = {text: Passage(text, annotator.features_version) for text in texts}
     found, faults = [], []
     for row in rows:
-        passage, words = passages[row["context"]], question_words(row["question"])
+        passage = passages[row["context"]]
+        words = question_words(row["question"], annotator.features_version)
         try:
             if not 0 < len(words) <= MAX_QUESTION:
                 raise RecordError("", f"its question must have 1 to {MAX_QUESTION} words")
@@ -85,12 +93,21 @@ def read_windows(
 
 
 def make_example(
-    config: ModelConfig, featurizer: Featurizer, window: Window, question: list[str]
+    config: ModelConfig,
+    featurizer: Featurizer,
+    window: Window,
+    question: list[str],
+    taught: bool = False,
 ) -> Example:
-    views = []
+    """`taught` is for a question that a teacher model or our rules wrote, and not a person."""
+    vocabulary, views = featurizer.vocabulary, []
+    if config.copy:
+        question = with_source_verb(question, window, vocabulary.index)
     if config.features.paths:
         graph, asked = window_graph(window), set(question)
         paths = [reference_path(window, graph, asked)]
+        if config.automatic_paths:
+            paths = [_steered_path(window, asked) or paths[0]]
         if config.oracle:
             paths = [involved_only(paths[0], asked)]
         if config.automatic_paths:
@@ -102,18 +119,61 @@ def make_example(
     else:
         views.append(View(featurizer(window, None), np.zeros(1, np.int32)))
 
-    vocabulary = featurizer.vocabulary
     ids = [*vocabulary.ids(question), END]
     in_source = dict(zip(window.tokens.words, views[0].features.source_ids.tolist(), strict=True))
     targets = [
         in_source.get(word, i if i < vocabulary.outputs else UNKNOWN)
         for word, i in zip([*question, ""], ids, strict=True)
     ]
+    origin = 0
+    if taught:
+        origin = TAUGHT_STYLE
+    elif UNKNOWN in targets or not _LEANING.isdisjoint(question):
+        origin = FAULTY_STYLE
     return Example(
         tuple(views),
         np.array(targets, np.int32),
         np.array(ids, np.int32),
-        style_of(window, question),
+        (0, 0) if taught else style_of(window, question),
+        origin if config.origin_styles else 0,
+    )
+
+
+def with_source_verb(question: list[str], window: Window, ranks: Mapping[str, int]) -> list[str]:
+    """Put the verb in the form that the source has, wherever the runtime would mend it back."""
+    source, tags = window.tokens.words, window.annotation.tag
+    for i in window.sentence:
+        if tags[i] not in ("VBD", "VBZ", "VBP") or source[i] in question:
+            continue
+        form = third_person(source[i]) if tags[i] == "VBP" else base_form(source[i], ranks)
+        if form in question and form not in ("have", "has", *DO):
+            n = question.index(form)
+            copied = [*question[:n], source[i], *question[n + 1 :]]
+            if mended_verb(copied, align(copied, window), window, ranks) == (n, form):
+                return copied
+    return question
+
+
+def _steered_path(window: Window, asked: set[str]) -> QueryPath | None:
+    """To an entity that the question names whole, as one who sets `end` expects. Far ones, which
+    a model would not name unbidden, are drawn more often."""
+    tokens, labels, answer = window.tokens, window.annotation, window.answer
+    named = [
+        span
+        for span in find_entities(tokens, labels, range(len(tokens)), [answer])
+        if span != answer
+        and labels.pos[span[-1]] != "PRON"
+        and all(tokens.words[i] in asked or labels.pos[i] == "DET" for i in span)
+    ]
+    in_sentence = {tokens.words[span[-1]] for span in named if span.start in window.sentence}
+    named = [
+        s for s in named if s.start in window.sentence or tokens.words[s[-1]] not in in_sentence
+    ]
+    if not named:
+        return None
+    weights = [(1 + abs(span.start - answer.start)) ** 2 for span in named]
+    return path_to_span(
+        window, random.Random(tokens.starts[answer.start]).choices(named, weights)[0]
     )
 
 
@@ -146,19 +206,15 @@ def make_batch(
     ]
     arrays = collate([view.features for view in views])
     if "style" in config.features.tags:
-        styles = [
-            sum(
-                x * scale
-                for x, scale in zip(e.style, (1, 5), strict=True)
-                if rng.random() > _STYLE_HIDDEN
-            )
-            if rng
-            else 0
-            for e in examples
-        ]
+        styles = [_drawn_style(example, rng) if rng else 0 for example in examples]
         arrays["tags"][..., config.features.tags.index("style")] = np.array(styles)[:, None]
     arrays["involved"] = padded([view.involved for view in views])
     arrays["targets"] = padded([example.targets for example in examples])
     arrays["question"] = padded([example.question for example in examples])
     arrays["question_lengths"] = np.array([len(e.targets) for e in examples], np.int32)
     return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+
+def _drawn_style(example: Example, rng: random.Random) -> int:
+    copied, full = (part if rng.random() > _STYLE_HIDDEN else 0 for part in example.style)
+    return example.origin + copied + 5 * full

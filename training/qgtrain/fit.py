@@ -7,6 +7,7 @@ from statistics import fmean
 
 import msgspec
 import torch
+from msgspec.structs import replace
 
 from qgrun.bundle.shipped import DEFAULT_MODEL, model_folder
 from qgrun.errors import QgError
@@ -15,7 +16,7 @@ from qgtrain.annotator.trained import TrainedAnnotator
 from qgtrain.checkpoint import CHECKPOINT_FILE, Checkpoint
 from qgtrain.data import read_rows
 from qgtrain.examples import make_example, read_windows
-from qgtrain.models.config import ModelConfig
+from qgtrain.models.config import TAUGHT_STYLE, ModelConfig
 from qgtrain.models.network import Network
 from qgtrain.progress import console
 from qgtrain.trainer import RESUME_FILE, Schedule, Trainer
@@ -33,6 +34,7 @@ class Sources:
     vectors: Path | None = None
     init_from: str | None = None
     annotator: str = DEFAULT_MODEL
+    taught: Path | None = None
 
 
 def fit(
@@ -50,15 +52,21 @@ def fit(
         raise QgError(f"{sources.init_from} holds a {start.config.name} model, not {config.name}")
     config = start.config if start else config
     annotator = start.annotator if start else TrainedAnnotator.load(model_folder(sources.annotator))
-    rows = read_rows(sources.train, sources.titles), read_rows(sources.dev)
+    rows = [read_rows(sources.train, sources.titles), read_rows(sources.dev)]
+    rows.append(read_rows(sources.taught) if sources.taught else [])
     console.log(f"annotating {len(rows[0])} training and {len(rows[1])} dev rows")
-    train, dev = (read_windows(part, annotator.annotator(), config.features) for part in rows)
+    train, dev, taught = (
+        read_windows(part, annotator.annotator(), config.features) if part else [] for part in rows
+    )
+    if taught and config.origin_styles:
+        config = replace(config, features=replace(config.features, picked_style=TAUGHT_STYLE))
 
     torch.manual_seed(schedule.seed)
-    checkpoint = start or _fresh(config, train, annotator, sources.vectors)
+    checkpoint = start or _fresh(config, train, taught, annotator, sources.vectors)
     checkpoint.training = {
         "train": sources.train.name,
         "examples": len(train),
+        "taught_examples": len(taught),
         "dev": sources.dev.name,
         "fine_tuned": start is not None,
         **msgspec.structs.asdict(schedule),
@@ -66,8 +74,9 @@ def fit(
     featurizer = checkpoint.featurizer()
     examples = [[make_example(config, featurizer, *pair) for pair in part] for part in (train, dev)]
 
+    examples.append([make_example(config, featurizer, *pair, taught=True) for pair in taught])
     identity = hashlib.sha256(msgspec.json.encode((config, schedule, rows, checkpoint.vocabulary)))
-    del rows, train, dev
+    del rows, train, dev, taught
     out.mkdir(parents=True, exist_ok=True)
     trainer = Trainer(checkpoint, schedule, out, identity.hexdigest(), device)
     if (out / RESUME_FILE).exists():
@@ -87,11 +96,12 @@ def _check_destination(out: Path, resume: bool) -> None:
 def _fresh(
     config: ModelConfig,
     train: list[tuple[Window, list[str]]],
+    taught: list[tuple[Window, list[str]]],
     annotator: TrainedAnnotator,
     vectors: Path | None,
 ) -> Checkpoint:
     with_vectors = vector_words(vectors) if vectors else []
-    vocabulary = choose_vocabulary(config, train, with_vectors)
+    vocabulary = choose_vocabulary(config, train, with_vectors, taught)
     network = Network(config, vocabulary)
     if vectors:
         known = set(with_vectors)

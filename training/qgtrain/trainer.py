@@ -4,6 +4,7 @@ import math
 import random
 import time
 from collections.abc import Sequence
+from itertools import cycle, islice
 from pathlib import Path
 
 import msgspec
@@ -16,6 +17,7 @@ from qgrun.errors import QgError
 from qgtrain.batching import length_batches
 from qgtrain.checkpoint import Checkpoint
 from qgtrain.examples import Example, make_batch
+from qgtrain.mixed import mixed_precision
 from qgtrain.models.losses import loss_terms, total_loss
 from qgtrain.models.network import Network
 from qgtrain.progress import console
@@ -31,6 +33,7 @@ class Schedule(msgspec.Struct, frozen=True):
     batch_size: int = 64
     rate: float = 3e-3
     seed: int = 1
+    taught_share: float = 1  # how many taught examples join each of people's in an epoch
 
 
 class Trainer:
@@ -53,15 +56,17 @@ class Trainer:
         self.step = 0
         self.best = math.inf
 
-    def run(self, train: Sequence[Example], dev: Sequence[Example]) -> None:
-        batches, per_epoch = self._batches(train)
+    def run(
+        self, train: Sequence[Example], dev: Sequence[Example], taught: Sequence[Example] = ()
+    ) -> None:
+        batches, per_epoch = self._batches(train, taught)
         saved = time.monotonic()
         with Progress(console=console, transient=True) as progress:
             bar = progress.add_task("training", total=len(batches), completed=self.step)
             for batch in batches[self.step :]:
                 self.step += 1
                 rate = min(self.step / _WARM_UP, 1, 1.25 * (1 - (self.step - 1) / len(batches)))
-                loss = self._learn([train[i] for i in batch], rate * self.schedule.rate)
+                loss = self._learn(batch, rate * self.schedule.rate)
                 progress.update(bar, advance=1, description=f"loss {loss:.2f}")
                 epoch_ends = self.step % per_epoch == 0 or self.step == len(batches)
                 if epoch_ends:
@@ -90,22 +95,28 @@ class Trainer:
                 self.parameters[name].data.copy_(tensor)
         self.step, self.best = int(about["step"]), float(about["best"])
 
-    def _batches(self, train: Sequence[Example]) -> tuple[list[list[int]], int]:
-        rng = random.Random(self.schedule.seed)
-        sources = [len(example.views[0].features.words) for example in train]
-        targets = [len(example.targets) for example in train]
-        epochs = [
-            length_batches(sources, self.schedule.batch_size, rng, targets)
-            for _ in range(math.ceil(self.schedule.epochs))
-        ]
-        steps = math.ceil(self.schedule.epochs * len(epochs[0]))
-        return [batch for epoch in epochs for batch in epoch][:steps], len(epochs[0])
+    def _batches(
+        self, train: Sequence[Example], taught: Sequence[Example]
+    ) -> tuple[list[list[Example]], int]:
+        """Each epoch has all of `train`, and the next share of `taught`."""
+        rng, schedule = random.Random(self.schedule.seed), self.schedule
+        others = cycle(rng.sample(taught, len(taught)))
+        batches = []
+        for _ in range(math.ceil(schedule.epochs)):
+            examples = [*train, *islice(others, round(schedule.taught_share * len(train)))]
+            sources = [len(example.views[0].features.words) for example in examples]
+            targets = [len(example.targets) for example in examples]
+            epoch = length_batches(sources, schedule.batch_size, rng, targets)
+            batches += [[examples[i] for i in batch] for batch in epoch]
+        return batches[: math.ceil(schedule.epochs * len(epoch))], len(epoch)
 
     def _learn(self, examples: list[Example], rate: float) -> float:
         seed = self.schedule.seed * 10_000_019 + self.step
         torch.manual_seed(seed)
         batch = make_batch(self.network.config, examples, random.Random(seed))
-        terms = loss_terms(self.network.train(), {k: x.to(self.device) for k, x in batch.items()})
+        batch = {name: x.to(self.device) for name, x in batch.items()}
+        with mixed_precision(self.device):
+            terms = loss_terms(self.network.train(), batch)
         loss = total_loss(self.network.config, terms) / self.schedule.batch_size
         if not loss.isfinite():
             raise QgError(f"the loss is not finite at step {self.step}; try a lower --rate")

@@ -9,22 +9,27 @@ from qgtrain.models.config import ModelConfig
 
 _GENERAL_WORDS = 20_000
 _GENERAL_BONUS = 3
+_TAUGHT_STRIDE = 20
 
 
 def choose_vocabulary(
     config: ModelConfig,
     pairs: Sequence[tuple[Window, list[str]]],
     with_vectors: Sequence[str] = (),
+    taught: Sequence[tuple[Window, list[str]]] = (),
 ) -> Vocabulary:
     """Pick output and input words from (window, question words) pairs.
 
     A model that copies needs only the words that questions add to their source. It gets no names
     or numbers, so that it cannot make one up. `with_vectors` lists words by general frequency.
+    `taught` pairs are many and alike, so only a sample of their questions has a say.
     """
     passages: dict[str, set[str]] = {}
     capitals: Counter[str] = Counter()
     asked: Counter[str] = Counter()
-    for window, question in pairs:
+    for window, _ in taught:
+        passages.setdefault(window.text, set()).update(window.tokens.words)
+    for window, question in (*pairs, *taught[::_TAUGHT_STRIDE]):
         words = window.tokens.words
         passages.setdefault(window.text, set()).update(words, question)
         asked.update(set(question).difference(words) if config.copy else question)

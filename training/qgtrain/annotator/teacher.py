@@ -1,6 +1,7 @@
 """The spaCy pipeline that labels our tokens and lends its word vectors."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from rich.progress import track
 
 from qgrun.bundle.storage import write_whole
 from qgrun.errors import QgError, missing_extra
+from qgrun.text.analysis.annotator import Annotation
 from qgrun.text.analysis.passage import Passage
 from qgrun.text.analysis.tokens import normal_form
 from qgrun.text.features.featurizer import FEATURES_VERSION
@@ -25,6 +27,13 @@ class Labelled(msgspec.Struct):
     sentence: list[str]
     relation: list[str]
     head: list[int]
+
+    def passage(self) -> Passage:
+        """The text, annotated with these labels."""
+        passage = Passage(self.text, FEATURES_VERSION)
+        whole = Annotation(self.pos, self.tag, self.entity, self.sentence, self.relation, self.head)
+        passage.annotations = {i: whole[a:b] for i, (a, b) in enumerate(pairwise(passage.bounds))}
+        return passage
 
 
 def load_teacher(name: str) -> Any:

@@ -1,8 +1,15 @@
 """The `qgtrain` command. Each subcommand imports PyTorch late, so that `--help` is quick."""
 
 from qgrun.cli.program import Program
-from qgtrain.cli import annotator, evaluate, fit, picker, vectors
+from qgtrain.cli import annotator, evaluate, fit, picker, rules, vectors
 
 app = Program("Train and evaluate question generators.", extra="train")
-for _command in (fit.fit, evaluate.evaluate, vectors.vectors, annotator.annotator, picker.picker):
+for _command in (
+    fit.fit,
+    evaluate.evaluate,
+    vectors.vectors,
+    annotator.annotator,
+    picker.picker,
+    rules.rules,
+):
     app.command()(_command)

@@ -16,6 +16,7 @@ from qgtrain.cli.arguments import (
     Train,
     Vectors,
     choose_device,
+    input_file,
     set_up_torch,
 )
 
@@ -29,6 +30,10 @@ def fit(
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     init_from: Annotated[str | None, Option(help="Fine-tune a shipped name or a folder.")] = None,
     titles: Titles = None,
+    taught: Annotated[Path | None, input_file("Questions from `qgtrain rules` or `teach`.")] = None,
+    taught_share: Annotated[
+        float, Option(min=0, max=100, help="Taught rows in an epoch, for each of --train.")
+    ] = 1,
     vectors: Vectors = None,
     annotator: Annotated[str, Option(help="Whose annotator to use.")] = DEFAULT_MODEL,
     copy: Annotated[str | None, Option(help="Change the copy head: sum, max or none.")] = None,
@@ -52,7 +57,9 @@ def fit(
     set_up_torch(threads)
     config = configure(model, size or "compact", copy, coverage)
     usual_rate = 3e-4 if init_from else 1e-3 if size == "paper" else 3e-3
-    schedule = Schedule(epochs, batch_size, usual_rate if rate is None else rate, seed)
-    sources = fitting.Sources(train, dev, titles, vectors, init_from, annotator)
+    schedule = Schedule(
+        epochs, batch_size, usual_rate if rate is None else rate, seed, taught_share
+    )
+    sources = fitting.Sources(train, dev, titles, vectors, init_from, annotator, taught)
     fitting.fit(config, sources, schedule, out, resume, choose_device(device))
     say(f"done; next: qgexport build --model {model} --checkpoint {out}")

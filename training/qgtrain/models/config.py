@@ -9,6 +9,9 @@ from qgrun.errors import QgError
 from qgrun.text.features.featurizer import FeatureSpec
 
 SIZES = ("compact", "paper", "tiny")
+# Added to the style tag, so that a model learns from every question and imitates only the good.
+FAULTY_STYLE = 16  # a person's that leans on a pronoun, or has a word that the model cannot write
+TAUGHT_STYLE = 32  # written by rules or a teacher model
 
 
 class ModelConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -43,6 +46,7 @@ class ModelConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     top_layer: bool = False  # one more recurrent layer over the encoder's states
     tied: bool = False  # output weights are the embeddings, and other words' vectors are frozen
     read: bool = False  # the decoder is fed the encoder's states at the word it last wrote
+    origin_styles: bool = False  # the style tag also marks faulty and taught questions
     clue_weight: float = 0  # a loss for predicting which source words the question uses
     automatic_paths: float = 0  # the share of training examples whose path ends at a guess
     prior_share: float = 0  # the share whose generator is fed prior, not posterior, weights
@@ -65,7 +69,7 @@ _NQG: dict[str, Any] = dict(
     features=FeatureSpec(_PATH_TAGS, before=0, after=0, paths=True),
     encoder_cell="lstm", decoder_cell="lstm", start="last", readout="tanh",
 )  # fmt: skip
-_COPYING: dict[str, Any] = dict(copy="sum", coverage="word", automatic_paths=0.65)
+_COPYING: dict[str, Any] = dict(copy="sum", coverage="word", automatic_paths=0.6)
 
 _MODELS: dict[str, dict[str, Any]] = {
     "ean": _EAN,
@@ -101,8 +105,8 @@ _WIDTHS: dict[str, dict[str, Any]] = {
         attention=300, path=300, path_attention=300, dropout=0.3,
     ),
     "compact": dict(
-        input_words=24_000, output_words=2048, word=160, tag=8, encoder=128, decoder=256,
-        attention=96, path=48, path_attention=32, dropout=0.15,
+        input_words=30_000, output_words=2048, word=160, tag=8, encoder=128, decoder=256,
+        attention=96, path=48, path_attention=32, dropout=0.2,
     ),
     "tiny": dict(
         input_words=400, output_words=120, word=24, tag=4, encoder=16, decoder=32,
@@ -156,6 +160,7 @@ def configure(
         top_layer=True,
         tied=True,
         read=config.copy is not None,
+        origin_styles=True,
         clue_weight=0.2,
         prior_share=0.5 if config.query == "posterior" else 0,
     )

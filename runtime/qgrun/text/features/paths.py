@@ -83,6 +83,10 @@ def path_to(window: Window, end: str) -> QueryPath:
             "end_not_found",
             f"the end {quoted(end)} is not in or beside the answer's sentence, outside the answer",
         )
+    return path_to_span(window, span)
+
+
+def path_to_span(window: Window, span: range) -> QueryPath:
     sentence = range(min(span.start, window.sentence.start), max(span.stop, window.sentence.stop))
     graph = build_graph(window.tokens, window.annotation, sentence, [window.answer, span])
     route = graph.routes(graph.entities.index(window.answer))[graph.entities.index(span)]

@@ -12,7 +12,7 @@ VOCABULARY_FILE = "vocabulary.json"
 SPECIALS = ("<pad>", "<start>", "<end>", "<unknown>")  # the tokeniser splits these in text
 
 
-class Vocabulary(msgspec.Struct, frozen=True, dict=True):
+class Vocabulary(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
     """Specials, then output words that cannot open a question, then from `openers` those that can.
 
     The order lets the search express its rules as ranges of ids.
@@ -21,6 +21,7 @@ class Vocabulary(msgspec.Struct, frozen=True, dict=True):
     words: list[str]
     openers: int
     outputs: int
+    spellings: dict[str, str] = {}  # of the output words that take a capital
 
     def __post_init__(self) -> None:
         if not len(SPECIALS) <= self.openers <= self.outputs <= len(self.words):

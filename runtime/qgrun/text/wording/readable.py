@@ -15,7 +15,7 @@ _DANGLING = _JOINERS | {*",.;:!?—", "--", "..."}
 
 def readable(words: list[Word], window: Window) -> str:
     """Join words as the source does, or else by English rules, and end with a question mark."""
-    words = _with_right_articles(_without_stutters(_paired(words)))
+    words = _with_right_articles(_without_stutters(_paired(_without_single_quotes(words, window))))
     while len(words) > 1 and words[-1].form in _DANGLING:
         words.pop()
     pieces = [words[0].spelling[:1].upper(), words[0].spelling[1:]]
@@ -24,9 +24,24 @@ def readable(words: list[Word], window: Window) -> str:
             glued = window.tokens.glue[word.position]
         else:
             glued = word.form in _NO_SPACE_BEFORE or before.form in _NO_SPACE_AFTER
+        if word.opens or (before.closes and word.form[0].isalnum()):
+            glued = False
         glued = glued or before.opens or word.closes
         pieces.append(word.spelling if glued else " " + word.spelling)
     return "".join(pieces) + "?"
+
+
+def _without_single_quotes(words: list[Word], window: Window) -> list[Word]:
+    """Keep the mark only as the apostrophe of a plural, since one of a pair is often left out."""
+    return words[:1] + [
+        word
+        for before, word in pairwise(words)
+        if word.form not in ("'", "`")
+        or (
+            before.form.endswith("s")
+            and (word.position is None or window.tokens.glue[word.position])
+        )
+    ]
 
 
 def _without_stutters(words: list[Word]) -> list[Word]:

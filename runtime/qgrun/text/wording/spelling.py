@@ -1,12 +1,12 @@
 """Output ids as words, spelled as the source spells them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from qgrun.text.analysis.tokens import ARTICLES
 from qgrun.text.features.vocabulary import Vocabulary
 from qgrun.text.features.window import Window
-from qgrun.text.wording.verbs import verb_after_do
+from qgrun.text.wording.verbs import mended_verb
 
 _AUXILIARIES = {"is", "are", "was", "were", "did", "does", "do", "has", "had", "have"}
 _NOT_NAMES = ("", "CARDINAL", "ORDINAL", "DATE", "TIME", "QUANTITY", "PERCENT", "MONEY")
@@ -16,43 +16,62 @@ _NOT_NAMES = ("", "CARDINAL", "ORDINAL", "DATE", "TIME", "QUANTITY", "PERCENT", 
 class Word:
     form: str  # as the model sees it
     spelling: str
-    position: int | None  # in the window, if it was taken from there
+    position: int | None  # in the window, if it is spelled as it is there
+    source: int | None  # where the window has this word, in any spelling or form
     opens: bool = False
     closes: bool = False
 
 
 def spell(ids: Sequence[int], window: Window, words: Vocabulary) -> list[Word]:
     """Give each word the spelling of the source occurrence that it was most likely taken from."""
-    source = window.tokens.words
-    forms = words.forms(ids, source)
-    places: dict[str, list[int]] = {}
-    for position, form in enumerate(source):
-        places.setdefault(form, []).append(position)
+    forms = words.forms(ids, window.tokens.words)
+    spelled = spell_forms(forms, [i >= words.outputs for i in ids], window, words.index)
+    for word in spelled:
+        if word.position is None:
+            word.spelling = words.spellings.get(word.spelling, word.spelling)
+    return spelled
 
-    spelled: list[Word] = []
+
+def spell_forms(
+    forms: list[str], copied: Sequence[bool], window: Window, ranks: Mapping[str, int]
+) -> list[Word]:
+    """`copied` marks the words that can only have come from the window."""
+    positions = align(forms, window)
+    spelled = []
+    for n, (form, at) in enumerate(zip(forms, positions, strict=True)):
+        word = Word(form, form, None, at)
+        if at is not None and n:
+            in_run = positions[n - 1] == at - 1 or positions[n + 1 : n + 2] == [at + 1]
+            is_copy = in_run or (copied[n] and not _asks_for_kind(forms, n, window, at))
+            if is_copy or _is_whole_name(window, at):
+                word = Word(form, _mid_sentence(window, at), at, at)
+        spelled.append(word)
+    if mended := mended_verb(forms, positions, window, ranks):
+        n, form = mended
+        if form != forms[n]:
+            spelled[n] = Word(form, form, None, positions[n])
+    return spelled
+
+
+def align(forms: Sequence[str], window: Window) -> list[int | None]:
+    """Each word's likeliest place in the window: beside its neighbours, or in the sentence."""
+    source, sentence = window.tokens.words, window.sentence
+    positions: list[int | None] = []
     previous = None
     for n, form in enumerate(forms):
-        fits = [
-            (
-                (at - 1 == previous)
-                + (n + 1 < len(forms) and source[at + 1 : at + 2] == [forms[n + 1]]),
-                at in window.sentence,
-                -at,
-            )
-            for at in places.get(form, ())
-        ]
-        neighbours, _, negated = max(fits, default=(0, False, 0))
-        previous = -negated if fits else None
-        is_copy = neighbours or ids[n] >= words.outputs
-        if previous is not None and not neighbours and _asks_for_kind(forms, n, window, previous):
-            is_copy = False
-        if previous is not None and n and (is_copy or _is_whole_name(window, previous)):
-            spelled.append(Word(form, _mid_sentence(window, previous), previous))
+        count = source.count(form)
+        if count > 1:
+            following = list(forms[n + 1 : n + 2]) or None
+            fits = [
+                ((at - 1 == previous) + (source[at + 1 : at + 2] == following), at in sentence, -at)
+                for at, word in enumerate(source)
+                if word == form
+            ]
+            previous = -max(fits)[2]
         else:
-            spelled.append(Word(form, form, None))
-    if mended := verb_after_do(forms, window, words.index):
-        spelled[mended[0]] = Word(mended[1], mended[1], None)
-    return spelled
+            previous = source.index(form) if count else None
+        positions.append(previous)
+    return positions
 
 
 def _asks_for_kind(forms: list[str], n: int, window: Window, position: int) -> bool:

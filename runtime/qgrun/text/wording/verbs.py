@@ -1,73 +1,95 @@
-"""Mending "when did it opened": copying cannot change a verb's form, so we do it afterwards."""
+"""Copying cannot change a verb's form, so "when did it opened" is mended afterwards.
 
-import re
+Models are trained to count on this: they copy the verb as the passage has it.
+"""
+
 from collections.abc import Mapping, Sequence
 
 from qgrun.text.analysis.tokens import ARTICLES
 from qgrun.text.features.window import Window
+from qgrun.text.wording.inflection import base_form, third_person
 
-_IRREGULAR = dict(
-    pair.split(":")
-    for pair in (  # noqa: SIM905
-        "arose:arise ate:eat became:become began:begin bore:bear bought:buy broke:break "
-        "brought:bring built:build came:come caught:catch chose:choose dealt:deal drew:draw "
-        "drove:drive fed:feed fell:fall felt:feel fled:flee flew:fly forbade:forbid fought:fight "
-        "found:find gave:give got:get grew:grow had:have has:have heard:hear held:hold kept:keep "
-        "knew:know laid:lay led:lead left:leave lost:lose made:make meant:mean met:meet "
-        "overthrew:overthrow paid:pay ran:run rebuilt:rebuild rode:ride rose:rise said:say "
-        "sang:sing sank:sink sat:sit saw:see sent:send shot:shoot sold:sell sought:seek "
-        "severed:sever "
-        "spent:spend spoke:speak stood:stand struck:strike taught:teach thought:think threw:throw "
-        "told:tell took:take undertook:undertake underwent:undergo united:unite went:go "
-        "withdrew:withdraw won:win wore:wear wrote:write"
-    ).split()
-)
-_IN_A_SUBJECT = {*ARTICLES, "'s", "of", "he", "she", "it", "they", "his", "her", "their"}
-_OPENS_A_CLAUSE = ("AUX", "SCONJ", "PART")
+DO = ("did", "does", "do")
+
+_IN_A_SUBJECT = {
+    *ARTICLES,
+    "'s",
+    "of",
+    "in",
+    "and",
+    "he",
+    "she",
+    "it",
+    "they",
+    "his",
+    "her",
+    "their",
+}
+_BE = ("is", "are", "was", "were", "'s")
+_FINITE = ("VBD", "VBZ", "VBP")
+
+Positions = Sequence[int | None]  # where in the window each word of the question stands
 
 
-def verb_after_do(
-    forms: Sequence[str], window: Window, ranks: Mapping[str, int]
+def mended_verb(
+    forms: Sequence[str], positions: Positions, window: Window, ranks: Mapping[str, int]
 ) -> tuple[int, str] | None:
-    """The place and base form of an inflected verb that follows "did" and its subject.
+    """The place of a copied verb that needs another form, and that form."""
+    if (n := _plural_after_what(forms, positions, window)) is not None:
+        return n, third_person(forms[n])
+    if (n := _inflected_after_do(forms, positions, window)) is not None:
+        return n, base_form(forms[n], ranks)
+    return None
 
-    The scan stops at any word that may itself be the verb, or open another clause.
-    """
-    start = next((i for i, form in enumerate(forms) if form in ("did", "does", "do")), len(forms))
-    words, labels = window.tokens.words, window.annotation
-    places = {words[i]: i for i in [*range(len(words)), *window.sentence]}
+
+def _plural_after_what(forms: Sequence[str], positions: Positions, window: Window) -> int | None:
+    """ "What" and "who" are singular as subjects, whatever the answer is."""
+    labels = window.annotation
+    for n in (1, 2) if forms[0] in ("what", "who") else ():
+        if n >= len(forms) or (at := positions[n]) is None or forms[n] in DO:
+            break
+        if labels.tag[at] == "VBP" and labels.pos[at] == "VERB" and forms[n] not in ("have", *_BE):
+            return n
+        if labels.pos[at] != "ADV":
+            break
+    return None
+
+
+def _inflected_after_do(forms: Sequence[str], positions: Positions, window: Window) -> int | None:
+    """The scan passes over the subject, and stops at any word that may itself be the verb."""
+    labels = window.annotation
+    start = next((n for n, form in enumerate(forms) if form in DO), len(forms))
     for n in range(start + 1, len(forms)):
         if forms[n] in _IN_A_SUBJECT:
             continue
-        if (at := places.get(forms[n])) is None:
+        if (at := positions[n]) is None:
             return None
-        tag = labels.tag[at]
-        if tag in ("VBD", "VBZ") and n > start + 1 and forms[n - 1] not in (*ARTICLES, "'s"):
-            base = _base_form(forms[n], ranks)
-            return (n, base) if base else None
+        verb = labels.head[at] if labels.relation[at] in ("aux", "auxpass") else at
+        in_subject = labels.relation[verb] in ("relcl", "acl")
         if (
-            tag in ("VB", "VBP", "VBD", "VBZ")
-            or tag[:1] == "W"
-            or labels.pos[at] in _OPENS_A_CLAUSE
+            in_subject
+            and labels.head[verb] in positions[start + 1 : n]
+            and _has_more(positions, n, window)
         ):
+            continue
+        tag = labels.tag[at]
+        is_mistagged = (
+            tag == "VBN" and labels.relation[at] == "ROOT" and not _has_auxiliary(window, at)
+        )
+        if tag in ("VBD", "VBZ") or is_mistagged:
+            follows_subject = n > start + 1 and forms[n - 1] not in (*ARTICLES, "'s")
+            return n if follows_subject and forms[n] not in _BE else None
+        if tag in ("VB", "VBP", "MD"):
             return None
     return None
 
 
-def _base_form(verb: str, ranks: Mapping[str, int]) -> str | None:
-    """Of the spellings that the ending allows, the commonest known word."""
-    if verb in _IRREGULAR:
-        return _IRREGULAR[verb]
-    if re.fullmatch(r"..+i(ed|es)", verb):
-        guesses = [verb[:-3] + "y"]
-    elif re.fullmatch(r"[^aeiou]*[aeiou][^aeiouwxy]ed", verb):  # hoped, since hop gives hopped
-        guesses = [verb[:-1]]
-    elif re.fullmatch(r".+([bgmnpt])\1ed|...+[eo]lled|..+rred", verb):
-        guesses = [verb[:-3], verb[:-2]][: 1 + (verb[:-3] not in ranks)]
-    elif verb.endswith("ed") or re.search(r"(ss|sh|ch|x|o)es$", verb):
-        guesses = [verb[:-2], verb[:-1]]
-    else:
-        guesses = [verb[:-1]] if verb.endswith("s") and verb not in ("is", "was") else []
-    return min(
-        (x for x in guesses if x in ranks and len(x) > 1), key=ranks.__getitem__, default=None
-    )
+def _has_more(positions: Positions, n: int, window: Window) -> bool:
+    """Whether a finite verb follows word `n`."""
+    return any(at is not None and window.annotation.tag[at] in _FINITE for at in positions[n + 1 :])
+
+
+def _has_auxiliary(window: Window, verb: int) -> bool:
+    labels = window.annotation
+    pairs = zip(labels.head, labels.relation, strict=True)
+    return any(head == verb and relation in ("aux", "auxpass") for head, relation in pairs)
