@@ -12,11 +12,8 @@ from qgrun.options import Changes
 QUESTIONS = 3
 SETTINGS: dict[str, Changes] = {
     "beam search": {},
-    "temperature 0.7, top-p 0.9": {"temperature": 0.7, "top_p": 0.9},
     "temperature 0.8, top-p 0.9": {"temperature": 0.8, "top_p": 0.9},
     "temperature 1, top-p 0.9": {"temperature": 1, "top_p": 0.9},
-    "temperature 1, top-k 10": {"temperature": 1, "top_k": 10},
-    "temperature 1": {"temperature": 1},
 }
 
 

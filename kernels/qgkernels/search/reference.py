@@ -52,7 +52,8 @@ def copy_distribution(a: SimpleNamespace, config: SearchConfig, live: Live) -> N
     distinct = _is_first(a, live).sum(-1)
     entropy = -(copy * np.log(np.maximum(copy, MIN_PROBABILITY))).sum(-1)
     a.copy[live] = copy
-    a.copy_entropy[live] = entropy * ((distinct > 1) / np.log(np.maximum(distinct, 2)))[:, None]
+    scale = np.where(distinct > 1, 1 / np.log(np.maximum(distinct, 2)), 0)
+    a.copy_entropy[live] = entropy * scale[:, None]
 
 
 def vocabulary_stats(a: SimpleNamespace, config: SearchConfig, live: Live) -> None:

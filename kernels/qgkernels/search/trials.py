@@ -46,7 +46,10 @@ def random_beams(
         min_length=2, ngram=2, quota=2 * beam, beta=0.115, coverage_penalty=0.3
     )
     for name, value in settings.items():
-        (rules if hasattr(Rules, name) else shapes)[name] = value
+        if hasattr(Rules, name):
+            rules[name] = value
+        else:
+            shapes[name] = value
     made = SearchConfig(width, beam, source, vocabulary, hidden, **shapes)
     a = {
         n: rng.uniform(-9, 9, shape).astype(kind) for n, (shape, kind) in layout(rows, made).items()
@@ -56,13 +59,13 @@ def random_beams(
     a["rules"][:] = Rules(**rules).packed()
     a["forced"][:] = FREE
     a["origin"][:] = rng.permutation(rows)
-    a["steps"][:] = rng.integers(1, made.max_length + 1, rows) * (width == beam)
+    a["steps"][:] = rng.integers(1, made.max_length + 1, rows) if width == beam else 0
     a["finished"][:] = rng.integers(0, rules["quota"], rows)
     a["done"][:] = [0, *(rng.random(rows - 1) < 0.2)]
     a["totals"][:] = rng.random((rows, beam, 3)) * (-3, 1, 1)
     a["best_scores"][:] = -np.sort(rng.random(a["best_scores"].shape) * 3, 1)
     a["coverage"][:] = rng.random((rows, beam, source)) * 2 / source
-    a["gate"][:] = rng.random((rows, width)) * made.copies
+    a["gate"][:] = rng.random((rows, width)) if made.copies else 0
     a["logits"] /= 3
     a["logits"][..., END : UNKNOWN + 1] += rng.uniform(0, 12, (rows, width, 2))
     a["logits"] = a["logits"].astype(logits)
@@ -91,9 +94,8 @@ def fault_of(run: Implementation, beams: HostBeams, operation: str) -> str | Non
     reference.bind(wanted, (operation,))(beams.rows)
     run(found, (operation,))
     for name, array in found.arrays.items():
-        close = np.isclose(
-            array, wanted.arrays[name], TOLERANCE * (array.dtype.kind == "f"), TOLERANCE
-        )
+        relative = TOLERANCE if array.dtype.kind == "f" else 0
+        close = np.isclose(array, wanted.arrays[name], relative, TOLERANCE)
         if not close.all():
             at = tuple(np.argwhere(~close)[0].tolist())
             return f"{name}{list(at)} is {array[at]}, not {wanted.arrays[name][at]}"

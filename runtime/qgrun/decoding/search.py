@@ -1,4 +1,4 @@
-"""Batched uncertainty-aware beam search: one loop for every model and backend."""
+"""Batched beam search, sampling and scoring: one loop for every model and backend."""
 
 import math
 import zlib
@@ -85,27 +85,13 @@ class _Search:
         self.carried += [self.encoder[name] for name in self.manifest.memory]
 
     def encode(self) -> None:
-        space, rows = self.space, np.arange(self.size, dtype=np.int32)
         for name in ("steps", "finished", "coverage", "totals", "history", "best_lengths"):
-            space.clear(self.arrays[name])
-        starts = {
-            "origin": rows,
-            "done": (rows >= len(self.batch)).astype(np.int32),
-            "tokens": np.full(self.arrays["tokens"].shape, START, np.int32),
-            "forced": np.full(self.arrays["forced"].shape, FREE, np.int32),
-            "rules": _rules(self.options).packed(),
-        }
-        for forced, item in zip(starts["forced"], self.batch, strict=False):
-            if item.forced:
-                forced[: len(item.forced)] = item.forced
-        if self.options.sampling_temperature:
-            seeds = [_noise_seed(item, self.options.seed) for item in self.batch]
-            starts["seeds"] = np.resize(np.array(seeds, np.uint32), self.size).view(np.int32)
+            self.space.clear(self.arrays[name])
         arrays = {**self.arrays, **self.encoder}
-        for name, values in (self.inputs | starts).items():
+        for name, values in (self.inputs | self._starting_values()).items():
             if name in arrays:
-                space.upload(arrays[name], values)
-        space.run("encoder", self.encoder)
+                self.space.upload(arrays[name], values)
+        self.space.run("encoder", self.encoder)
 
     def step(self, width: int, rows: int) -> None:
         run, arrays = self.steps[width]
@@ -130,24 +116,39 @@ class _Search:
             self.space.download(self.arrays[f"best_{name}"]).tolist()
             for name in ("tokens", "lengths", "scores")
         )
-        weights: NDArray[Any] | None = None
-        if "path_weights" in self.encoder:
-            weights = self.space.download(self.encoder["path_weights"])
-        return [
-            SearchResult(
-                [
-                    Hypothesis(ids[:length], *pair)
-                    for ids, length, pair in zip(
-                        tokens[row], lengths[row], scores[row], strict=True
-                    )
-                    if length
-                ],
-                None
-                if weights is None
-                else weights[row, : self.inputs["path_lengths"][row]].tolist(),
-            )
-            for row in range(len(self.batch))
-        ]
+        results = []
+        for row, weights in enumerate(self._path_weights()):
+            found = zip(tokens[row], lengths[row], scores[row], strict=True)
+            hypotheses = [Hypothesis(ids[:length], *pair) for ids, length, pair in found if length]
+            results.append(SearchResult(hypotheses, weights))
+        return results
+
+    def _path_weights(self) -> list[list[float] | None]:
+        if "path_weights" not in self.encoder:
+            return [None] * len(self.batch)
+        weights = self.space.download(self.encoder["path_weights"])
+        lengths = self.inputs["path_lengths"]
+        return [weights[row, : lengths[row]].tolist() for row in range(len(self.batch))]
+
+    def _starting_values(self) -> dict[str, NDArray[np.int32]]:
+        """Rows past the batch's own are padding, and are done from the start."""
+        rows = np.arange(self.size, dtype=np.int32)
+        forced = np.full(self.arrays["forced"].shape, FREE, np.int32)
+        seeds = np.zeros(self.size, np.uint32)
+        samples = self.options.sampling_temperature > 0
+        for row, item in enumerate(self.batch):
+            if item.forced:
+                forced[row, : len(item.forced)] = item.forced
+            if samples:
+                seeds[row] = _noise_seed(item, self.options.seed)
+        return {
+            "origin": rows,
+            "done": (rows >= len(self.batch)).astype(np.int32),
+            "tokens": np.full(self.arrays["tokens"].shape, START, np.int32),
+            "forced": forced,
+            "seeds": seeds.view(np.int32),
+            "rules": _rules(self.options).packed(),
+        }
 
     def _beams(self, config: SearchConfig) -> Beams[Any]:
         logits = self.space.graphs["step"].outputs["logits"].dtype

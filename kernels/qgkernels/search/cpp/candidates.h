@@ -69,7 +69,8 @@ void list_most_probable(const Beams& a, int b, long row, Shortlist best) {
   }
 }
 
-void list_samples(const Beams& a, int b, int k, Shortlist best) {
+// Kept out of line, so that it costs plain beam search nothing.
+__attribute__((noinline)) void list_samples(const Beams& a, int b, int k, Shortlist best) {
   const int draws = draws_of(a, b, k);
   if (!draws) return;
   const long row = b * a.width + k;

@@ -26,7 +26,7 @@ def graph_svg(trace: Trace) -> str:
     for fact in sorted(graph.facts, key=lambda fact: abs(fact.subject - fact.object)):
         top, bottom = sorted((fact.subject, fact.object))
         lane = min(bottom - top, 4) - 1
-        while (lane, top + bottom) in taken or {(lane, top + bottom + d) for d in (-1, 1)} & taken:
+        while any((lane, top + bottom + d) in taken for d in (-1, 0, 1)):  # a label is in the way
             lane += 1
         taken.add((lane, top + bottom))
         reach = 30 + 150 * lane
@@ -43,7 +43,9 @@ def graph_svg(trace: Trace) -> str:
 
     box = f'width="{_BOX}" height="30" rx="6"'
     for row, span in enumerate(graph.entities):
-        style = "answer" if span == window.answer else "on" if row in on_path else ""
+        style = "on" if row in on_path else ""
+        if span == window.answer:
+            style = "answer"
         arcs.append(f'<rect class="{style}" x="1" y="{_ROW * row + 7}" {box}/>')
         labels.append(
             _text(12, _ROW * row + _ROW // 2, window.text_of(span), on_path.get(row), "", _LABEL)

@@ -29,26 +29,27 @@ def _passage(trace: Trace) -> str:
     window, answer = trace.job.window, trace.job.answer
     text = window.text
     start, end = min(window.tokens.starts[0], answer.start), max(window.tokens.ends[-1], answer.end)
-    before = "…" * (start > _MARGIN) + text[max(start - _MARGIN, 0) : start]
-    after = text[end : end + _MARGIN] + "…" * (end + _MARGIN < len(text))
+    before, after = text[max(start - _MARGIN, 0) : start], text[end : end + _MARGIN]
+    if start > _MARGIN:
+        before = "…" + before
+    if end + _MARGIN < len(text):
+        after += "…"
     read = text[start : answer.start], text[answer.start : answer.end], text[answer.end : end]
     return "<i>{}</i>{}<mark>{}</mark>{}<i>{}</i>".format(*map(escape, (before, *read, after)))
 
 
 def _path(trace: Trace) -> str:
+    if not trace.result.path:
+        return "This model reads no path."
     parts = [
         escape(part.text or "·") + ("" if part.weight is None else f" <b>{part.weight:.2f}</b>")
         for part in trace.result.path
     ]
-    return (
-        "Path and contribution weights: " + " → ".join(parts)
-        if parts
-        else "This model reads no path."
-    )
+    return "Path and contribution weights: " + " → ".join(parts)
 
 
 def _heat(trace: Trace) -> str:
-    """EAN figures 2 and 3: a row for each word written, a column for each distinct word read."""
+    """The copy heat map: a row for each word written, a column for each distinct word read."""
     tokens = trace.job.window.tokens
     columns = sorted(set(trace.job.features.first.tolist()))
     head = "".join(f"<th><span>{escape(tokens.spellings[i])}</span></th>" for i in columns)
