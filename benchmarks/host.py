@@ -21,7 +21,7 @@ from qgrun.backends.base import Backend, Workspace
 from qgrun.backends.gpu.backend import GpuBackend
 from qgrun.bundle.manifest import Bundle, Role
 from qgrun.decoding.pipeline import Pipeline
-from qgrun.decoding.scheduler import LARGE_JOB, switch_quickly
+from qgrun.decoding.scheduler import LARGE_JOB, collect_rarely, switch_quickly
 from qgrun.decoding.search import search
 from qgrun.decoding.stages import Arrays, TextStages
 from qgrun.generator import open_pipeline
@@ -154,7 +154,8 @@ def main() -> None:
     recording = Recording(open_pipeline(bundle, "cpu", 1), rows)
     records, wanted = unrepeated(rows), cycle(recording.questions)
     allowed = sorted(os.sched_getaffinity(0))
-    switch_quickly()
+    switch_quickly()  # as the commands do
+    collect_rarely()
 
     def ask(pipeline: Pipeline, how_many: int) -> None:
         os.sched_setaffinity(0, allowed[: pipeline.threads])  # new threads and workers inherit it

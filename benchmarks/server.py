@@ -11,6 +11,7 @@ import subprocess
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -18,9 +19,28 @@ import numpy as np
 from benchmarks import common
 from benchmarks.common import Row
 from qgrun import Generator
+from qgrun.decoding.scheduler import collect_rarely, switch_quickly
 
 _TURN_RECORDS = 1000
 _REQUEST = b"POST /v1/generate HTTP/1.1\r\nHost: bench\r\nContent-Length: %d\r\n\r\n%b"
+
+
+def request(records: list[Row], **options: object) -> bytes:
+    body = json.dumps({"records": records, "options": options}, separators=(",", ":")).encode()
+    return _REQUEST % (len(body), body)
+
+
+@contextmanager
+def serving(given: argparse.Namespace) -> Iterator[tuple[subprocess.Popen[str], int]]:
+    """A server on loopback, and its port."""
+    flags = "--model", given.model, "--backend", given.backend, "--threads", given.threads
+    command = common.program("qgrun", "serve", *flags, "--port", 0)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        assert server.stderr
+        try:
+            yield server, int(server.stderr.readline().rpartition(":")[2])
+        finally:
+            server.kill()
 
 
 class Clients:
@@ -39,8 +59,8 @@ class Clients:
         reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
         try:
             for row in rows:
-                body, started = json.dumps({"records": [row]}).encode(), time.perf_counter()
-                writer.write(_REQUEST % (len(body), body))
+                started = time.perf_counter()
+                writer.write(request([row]))
                 headers = await reader.readuntil(b"\r\n\r\n")
                 length = re.findall(rb"content-length: (\d+)", headers)[0]
                 reply = json.loads(await reader.readexactly(int(length)))
@@ -74,35 +94,19 @@ def take_turns(given: argparse.Namespace, clients: Clients, rows: list[Row]) -> 
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--rows", type=int, default=8000)
+    parser.add_argument("--rows", type=int, default=4000)
     parser.add_argument("--clients", type=int, default=32)
     given = parser.parse_args()
     rows = common.shuffled_rows(given.data, given.rows)
 
-    flags = (
-        "--model",
-        given.model,
-        "--backend",
-        given.backend,
-        "--threads",
-        given.threads,
-        "--port",
-        0,
-    )
-    with subprocess.Popen(
-        common.program("qgrun", "serve", *flags), stderr=subprocess.PIPE, text=True
-    ) as server:
-        assert server.stderr
-        try:
-            port = int(server.stderr.readline().rpartition(":")[2])
-            steady, stopping = Clients(port, given.clients), Clients(port, given.clients)
-            batch, rate = take_turns(given, steady, rows)
-            asyncio.run(stop_under_load(stopping, rows, server))
-            accepted = int(
-                re.findall(r"accepted (\d+) requests", server.communicate(timeout=60)[1])[0]
-            )
-        finally:
-            server.kill()
+    switch_quickly()  # the batch gets what the server has
+    collect_rarely()
+    with serving(given) as (server, port):
+        steady, stopping = Clients(port, given.clients), Clients(port, given.clients)
+        batch, rate = take_turns(given, steady, rows)
+        asyncio.run(stop_under_load(stopping, rows, server))
+        farewell = server.communicate(timeout=60)[1]
+    accepted = int(re.findall(r"accepted (\d+) requests", farewell)[0])
     common.show(
         {
             "questions/s": {"batch": batch, "server": rate, "share, %": 100 * rate / batch},

@@ -6,6 +6,7 @@ time. Threads start when there is a task and end when there is none, so an idle 
 thread to lose in a fork.
 """
 
+import gc
 import os
 import sys
 import threading
@@ -28,6 +29,7 @@ LARGE_JOB = 2000  # the cost, with no pause in the work, at which worker process
 _MAX_WORKERS = 8  # about as many as one process can keep supplied
 _THREADS_PER_GIL = 3  # on a CPU, Python is about a third of the work
 _SWITCH_SECONDS = 0.0002
+_YOUNG_OBJECTS = 30_000  # more than a piece holds
 
 Stream = Generator[tuple[list[Numbered], Rows], None, None]
 _Task = Callable[[], None]
@@ -37,6 +39,12 @@ def switch_quickly() -> None:
     """For programs, since it affects the whole process. A search needs the GIL between steps, and
     by default waits 5 ms for it behind a text stage, which is longer than a step."""
     sys.setswitchinterval(_SWITCH_SECONDS)
+
+
+def collect_rarely() -> None:
+    """For programs too. The text stages make many lists and no cycles, and by default the garbage
+    collector spends a sixth of their time looking through those lists."""
+    gc.set_threshold(_YOUNG_OBJECTS)
 
 
 def in_order(

@@ -48,6 +48,9 @@ class TextStages:
 
     def begin(self, chunk: Sequence[Numbered], options: Options) -> Begun:
         items = self.prepare([raw for _, raw in chunk], options)
+        for item in items:
+            if isinstance(item, RecordError):
+                item.with_traceback(None)  # a cycle that would hold the piece until a collection
         jobs = [job for item in items if isinstance(item, Prepared) for job in item.jobs]
         return Begun([job.features for job in jobs], partial(self._finish, chunk, items, options))
 

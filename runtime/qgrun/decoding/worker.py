@@ -27,6 +27,7 @@ from qgrun.backends.base import Backend
 from qgrun.bundle.manifest import Bundle, Role
 from qgrun.decoding.finish import failed
 from qgrun.decoding.pieces import Numbered, Rows
+from qgrun.decoding.scheduler import collect_rarely
 from qgrun.decoding.search import SearchResult
 from qgrun.decoding.stages import Arrays, Begun, TextStages
 from qgrun.errors import RecordError
@@ -230,7 +231,7 @@ def _parsed(raw: object) -> Record | RecordError:
     try:
         return parse_record(raw)
     except RecordError as error:
-        return error
+        return error.with_traceback(None)
 
 
 def _without_passed_fields(record: Record) -> Record:
@@ -255,6 +256,7 @@ def main(parent: str) -> None:
     threading.Thread(target=_exit_after, args=(int(parent),), daemon=True).start()
     channel = _Channel(os.fdopen(0, "rb", 0), os.fdopen(os.dup(1), "wb", 0))
     os.dup2(2, 1)  # so that nothing printed can be taken for a message
+    collect_rarely()
 
     def evaluate(role: Role, inputs: Arrays) -> Arrays:
         channel.send(_Evaluate(role, dict(inputs)))

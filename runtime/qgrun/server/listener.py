@@ -8,7 +8,7 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from qgrun.decoding.scheduler import switch_quickly
+from qgrun.decoding.scheduler import collect_rarely, switch_quickly
 from qgrun.errors import QgError
 
 HEAD_SECONDS = 10  # for a request's headers, from connecting or from the last reply
@@ -110,6 +110,7 @@ def run(
     except OSError as error:
         raise QgError(f"cannot listen on {host}:{port}: {error.strerror}") from error
     switch_quickly()
+    collect_rarely()
     with listener:
         say(f"listening on http://{host}:{listener.getsockname()[1]}")
         make_server(app, max_connections).run([listener])
