@@ -1,0 +1,135 @@
+"""Training rows for a user's own text, with the questions of a larger, pretrained model."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+
+from qgrun.bundle.storage import sha256
+from qgrun.decoding.pipeline import Pipeline
+from qgrun.decoding.prepare import Job, Prepared
+from qgrun.decoding.seq2seq import Seq2Seq, fill_prompt
+from qgrun.errors import QgError
+from qgrun.files.journal import Journal, Tally, journal_paths
+from qgrun.files.json_text import dumps
+from qgrun.files.readers import Source
+from qgrun.options import Options
+from qgrun.records import record_id
+from qgrun.text.features.window import Window
+from qgtrain.data import Row
+from qgtrain.examples import MAX_QUESTION
+from qgtrain.progress import console
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What decides the teacher's questions, and so must not change when a run is resumed."""
+
+    teacher: str
+    prompt: str
+    beam: int
+    max_answers: int
+
+    def __post_init__(self) -> None:
+        filled = fill_prompt(self.prompt, "\0", "\1", "\2")
+        if "\0" not in filled or "\1" not in filled:
+            raise QgError("the prompt needs {context}, or {before} and {answer}")
+
+
+def teach(
+    student: Pipeline,
+    lesson: Lesson,
+    source: Source,
+    out: Path,
+    resume: bool,
+    batch_size: int,
+    device: str,
+) -> Tally:
+    """`out` appears only when it is complete; rows are saved every `batch_size` records."""
+    if any(map(source.is_same_file, (out, *journal_paths(out)))):
+        raise QgError(f"{out} is the input, which is never overwritten; choose another output")
+    options = student.options(max_answers=lesson.max_answers)
+    job = {
+        "input": sha256(source.path),
+        "way of reading the input": repr(source.columns),
+        "model": student.bundle.manifest.files,
+        **asdict(lesson),
+    }
+    with Journal(out, job, resume) as journal:
+        tally = journal.progress.tally
+        teacher = Seq2Seq(lesson.teacher, device)
+        records = islice(enumerate(source.records(), 1), tally.records, None)
+        left_out = Counter(tally.errors)
+        while chunk := list(islice(records, batch_size)):
+            unasked = list(_unasked(student, chunk, options, left_out))
+            questions = _ask(teacher, lesson, [job.window for _, job in unasked], batch_size)
+            rows = []
+            for (row, _), question in zip(unasked, questions, strict=True):
+                if question:
+                    rows.append(row | {"question": question})
+                else:
+                    left_out["no_question"] += 1
+            tally.records += len(chunk)
+            tally.questions += len(rows)
+            tally.errors = dict(left_out)
+            journal.append(b"".join(dumps(row) + b"\n" for row in rows), digest="")
+            console.log(f"{tally.questions:,} questions from {tally.records:,} records")
+        if not tally.questions:
+            raise QgError(f"{source.path} gave no training row; left out: {described(tally)}")
+        journal.complete()
+    return tally
+
+
+def described(tally: Tally) -> str:
+    """The records and answers that were left out, by cause."""
+    return ", ".join(f"{count:,} {code}" for code, count in sorted(tally.errors.items())) or "none"
+
+
+def first_fit(hypotheses: Sequence[str], window: Window) -> str | None:
+    """The best hypothesis that is a question, that training takes, and that hides its answer."""
+    answer = [window.tokens.words[i] for i in window.answer]
+    for text in hypotheses:
+        question = " ".join(text.split())
+        words = window.words_of(question)
+        gives_away = any(words[i : i + len(answer)] == answer for i in range(len(words)))
+        if question.endswith("?") and 2 < len(words) <= MAX_QUESTION and not gives_away:
+            return question
+    return None
+
+
+def _unasked(
+    student: Pipeline, chunk: Sequence[tuple[int, object]], options: Options, left_out: Counter[str]
+) -> Iterator[tuple[Row, Job]]:
+    """A row for each given or picked answer, all but its question."""
+    items = student.prepare([raw for _, raw in chunk], options)
+    for (number, raw), item in zip(chunk, items, strict=True):
+        if not isinstance(item, Prepared):
+            left_out[item.code] += 1
+            continue
+        context = item.record.context
+        for job in item.jobs[: options.max_answers]:
+            row = {
+                "id": record_id(raw, number),
+                "context": context,
+                "answer": context[job.answer.start : job.answer.end],
+                "answer_start": job.answer.start,
+            }
+            yield row | item.record.extra, job
+
+
+def _ask(
+    teacher: Seq2Seq, lesson: Lesson, windows: Sequence[Window], batch_size: int
+) -> Iterator[str | None]:
+    for start in range(0, len(windows), batch_size):
+        batch = windows[start : start + batch_size]
+        prompts = [_prompt(lesson.prompt, window) for window in batch]
+        yield from map(first_fit, teacher.generate(prompts, lesson.beam), batch)
+
+
+def _prompt(template: str, window: Window) -> str:
+    """The teacher reads only the student's window, so it asks nothing that the student cannot."""
+    starts, ends, text = window.tokens.starts, window.tokens.ends, window.text
+    before = text[starts[0] : starts[window.answer[0]]]
+    after = text[ends[window.answer[-1]] : ends[-1]]
+    return fill_prompt(template, before, window.text_of(window.answer), after)
