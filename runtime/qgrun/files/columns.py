@@ -6,11 +6,14 @@ from functools import lru_cache
 from typing import Any
 
 from qgrun.errors import QgError, RecordError, quoted
+from qgrun.files.answers import ANSWER_FIELDS, START_FIELD, with_answer
 from qgrun.records import INPUT_FIELDS
+
+MAX_COLUMNS = 2000  # every row has every column, so a short file could ask for endless cells
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().lower())
+    return re.sub(r"[\s_.-]+", "_", name.strip().lower())
 
 
 class Columns:
@@ -30,12 +33,18 @@ class Columns:
         remapped = [field for field, name in self.wanted.items() if name != field]
         self._fields = {self.wanted[f]: f for f in [*INPUT_FIELDS, *remapped] if self.wanted[f]}
         self.renamed = lru_cache(maxsize=64)(self._renamed)
+        self._aliases = lru_cache(maxsize=64)(_aliases)
 
-    def is_header(self, cells: Iterable[object]) -> bool:
-        return any(isinstance(c, str) and _plain(c) == self.wanted["context"] for c in cells)
+    def fields_among(self, cells: Iterable[object]) -> set[str]:
+        """The input fields that these cells would name, were they a header."""
+        names = (_plain(cell) for cell in cells if isinstance(cell, str))
+        known = self._fields | dict.fromkeys(ANSWER_FIELDS, "answer")
+        return {known[name] for name in names if name in known}
 
     def check_header(self, names: list[str], where: str) -> None:
         """A table's faults are the whole file's, so they are refused before any work."""
+        if len(names) > MAX_COLUMNS:
+            raise QgError(f"{where}: {len(names):,} columns, and the limit is {MAX_COLUMNS:,}")
         if missing := sorted(self._required - {_plain(name) for name in names}):
             raise QgError(f"{where}: no column {quoted(missing[0])} among {quoted(names, 300)}")
         try:
@@ -52,9 +61,16 @@ class Columns:
     def record(self, row: Mapping[str, Any]) -> dict[str, Any] | RecordError:
         try:
             record = dict(zip(self.renamed(tuple(row)), row.values(), strict=True))
+            return with_answer(record, self._aliases(tuple(record)))
         except RecordError as error:
-            return error
-        return record if "answer" in record else _first_answer(record.get("answers")) | record
+            return self.failed(row, error.code, error.message)
+
+    def failed(self, row: Mapping[str, Any], code: str, message: str) -> RecordError:
+        """The error that stands for a row, under that row's id."""
+        given = (value for name, value in row.items() if _plain(name) == self.wanted["id"])
+        identifier = next(given, None)
+        is_simple = isinstance(identifier, str | int | float)
+        return RecordError(code, message, identifier if is_simple else None)
 
     def _renamed(self, names: tuple[str, ...]) -> list[str]:
         renamed: dict[str, str] = {}
@@ -74,14 +90,5 @@ class Columns:
         return list(renamed)
 
 
-def _first_answer(answers: Any) -> dict[str, Any]:
-    """SQuAD's `answers`: a list of objects, or on Hugging Face an object of lists."""
-    match answers:
-        case {"text": [text, *_], "answer_start": [start, *_]} | [
-            {"text": text, "answer_start": start},
-            *_,
-        ]:
-            return {"answer": text, "answer_start": start}
-        case {"text": [text, *_]} | [{"text": text}, *_] | [str(text), *_]:
-            return {"answer": text}
-    return {}
+def _aliases(names: tuple[str, ...]) -> dict[str, str]:
+    return {_plain(name): name for name in names if _plain(name) in (*ANSWER_FIELDS, START_FIELD)}

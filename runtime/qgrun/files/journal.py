@@ -5,6 +5,8 @@ Rows are synced before the note is replaced, so the note never claims more than 
 
 import os
 import sys
+import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,16 +14,22 @@ import msgspec
 
 from qgrun.bundle.storage import read_json, write_json
 from qgrun.errors import QgError
-from qgrun.files.writers import writer_for
+from qgrun.files.json_text import dumps, loads
+from qgrun.files.replace import draft_mode, move_over
+from qgrun.files.writers import Output, training
+from qgrun.files.writers.tables import Row
 
 FORMAT = 1
+
+_SYNC_SECONDS = 1
+_SYNC_RECORDS = 500
 
 
 class Tally(msgspec.Struct):
     records: int = 0
     questions: int = 0
     warned: int = 0
-    filtered: int = 0  # records whose questions all fell under min_score
+    filtered: int = 0  # records whose questions all fell under min_score or min_confidence
     errors: dict[str, int] = {}
 
 
@@ -33,48 +41,56 @@ class Progress(msgspec.Struct):
     format: int = FORMAT
 
 
-def journal_paths(out: Path) -> tuple[Path, Path, Path]:
-    """The rows, the note, and the output while it is being converted."""
-    name = out.name
-    return out.parent / f"{name}.partial", out.parent / f"{name}.resume", out.parent / f"{name}.new"
+def journal_paths(out: Path) -> tuple[Path, Path]:
+    """The rows and the note."""
+    if out.name in ("", ".."):  # a folder that is named by where we are
+        out = out.resolve()
+    return out.parent / f"{out.name}.partial", out.parent / f"{out.name}.partial.qgrun"
 
 
 class Journal:
-    def __init__(self, out: Path, job: dict[str, Any], resume: bool) -> None:
-        self._out = out
-        self._convert = writer_for(out)
-        self._rows, self._note, self._converted = journal_paths(out)
-        if out.is_dir():
-            raise QgError(f"{out} is a folder; name a file")
-        self._file = self._rows.open("ab", buffering=0)
+    def __init__(self, output: Output, job: dict[str, Any], resume: bool) -> None:
+        assert output.path
+        self._output, self._out = output, output.path
+        self._rows, self._note = journal_paths(self._out)
+        self._context: str | None = None
+        if self._rows.exists() and self._rows.stat().st_size and not self._note.exists():
+            raise QgError(f"{self._rows} is in the way, and is no run that can resume; move it")
+        mode = draft_mode(self._out)
+        self._file = open(  # noqa: SIM115
+            self._rows, "ab", buffering=0, opener=lambda path, flags: os.open(path, flags, mode)
+        )
         try:
             self._lock()
             self.progress = self._start(job, resume)
         except BaseException:
             self._file.close()
             raise
+        self._synced = time.monotonic(), self.progress.tally.records
 
-    def append(self, lines: bytes, digest: str) -> None:
+    def append(self, rows: Iterable[Row], digest: str) -> None:
         """Add the rows of the records that were just counted in `progress.tally`."""
-        rest = memoryview(lines)
-        while rest:
-            rest = rest[self._file.write(rest) :]
-        os.fsync(self._file.fileno())
-        self.progress.size += len(lines)
+        for row in rows:
+            rest = memoryview(dumps(self._trimmed(row)) + b"\n")
+            self.progress.size += len(rest)
+            while rest:
+                rest = rest[self._file.write(rest) :]
         self.progress.digest = digest
-        write_json(self._note, self.progress)
+        now, records = time.monotonic(), self.progress.tally.records
+        if now - self._synced[0] >= _SYNC_SECONDS or records - self._synced[1] >= _SYNC_RECORDS:
+            self._sync()
+            self._synced = now, records
 
     def complete(self) -> None:
-        if self._convert is None:
-            self._rows.replace(self._out)
+        self._sync()
+        is_ordinary = not self._out.is_symlink() and (self._out.is_file() or not self._out.exists())
+        if self._output.is_plain and is_ordinary:
+            move_over(self._rows, self._out)
             return
         try:
-            self._convert(self._rows, self._converted)
-            with self._converted.open("ab") as file:
-                os.fsync(file.fileno())
-            self._converted.replace(self._out)
-        finally:
-            self._converted.unlink(missing_ok=True)
+            self._output.write(self._read)
+        except QgError as error:
+            raise QgError(f"{error}; the rows are in {self._rows}, as JSON Lines") from error
         self._rows.unlink()
 
     def __enter__(self) -> Self:
@@ -86,6 +102,29 @@ class Journal:
             self._rows.unlink(missing_ok=True)
             self._note.unlink(missing_ok=True)
         self._file.close()
+
+    def _trimmed(self, row: Row) -> Row:
+        """Where the output holds a passage once, so does the journal."""
+        if not self._output.groups_by_passage or "error" in row:
+            return row
+        trimmed = {name: row[name] for name in training.FIELDS if name in row}
+        if row["context"] == self._context:
+            del trimmed["context"]
+        self._context = row["context"]
+        return trimmed
+
+    def _read(self) -> Iterator[Row]:
+        context = None
+        with self._rows.open("rb") as file:
+            for line in file:
+                row = loads(line.decode())
+                if "error" not in row:
+                    context = row.setdefault("context", context)
+                yield row
+
+    def _sync(self) -> None:
+        os.fsync(self._file.fileno())
+        write_json(self._note, self.progress)
 
     def _lock(self) -> None:
         if sys.platform != "win32":
@@ -104,8 +143,6 @@ class Journal:
         again = f"delete {self._rows} to start again"
         if not resume:
             raise QgError(f"{self._rows} holds an unfinished run; pass --resume, or {again}")
-        if not self._note.exists():
-            raise QgError(f"cannot resume without {self._note}; {again}")
         progress = read_json(self._note, Progress, FORMAT)
         for part, value in job.items():
             if progress.job.get(part) != value:

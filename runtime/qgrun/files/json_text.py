@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ def _finite(text: str) -> float | None:
 
 _decoder = json.JSONDecoder(parse_constant=_finite, parse_float=_finite, strict=False)
 _encoder = msgspec.json.Encoder(enc_hook=str)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def loads(text: str) -> Any:
@@ -29,3 +31,12 @@ def dumps(value: object) -> bytes:
         plain = msgspec.to_builtins(value, enc_hook=str)
         text = json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
         return text.encode("utf-8", "backslashreplace")
+
+
+def well_formed(value: Any) -> Any:
+    """With U+FFFD for each lone surrogate, which keeps offsets. Most readers refuse surrogates."""
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {well_formed(name): well_formed(item) for name, item in value.items()}
+    return list(map(well_formed, value)) if isinstance(value, list) else value

@@ -1,15 +1,21 @@
 """Nothing is lost: kills, full disks and resuming."""
 
 import fcntl
+import json
 import os
 import random
 import resource
 import signal
 import subprocess
 import time
+from contextlib import nullcontext
+from subprocess import PIPE
 
 import pytest
 
+from qgrun.files.journal import Journal
+from qgrun.files.readers import Source
+from qgrun.files.writers import Output
 from tests.support import TINY, command, read_lines, run, same_rows, write_lines
 
 MODEL = ("--model", TINY / "ean", "--beam", "1", "--threads", "1")
@@ -17,7 +23,7 @@ MODEL = ("--model", TINY / "ean", "--beam", "1", "--threads", "1")
 
 @pytest.fixture
 def job(tmp_path, rows):
-    """Five chunks, mostly of records that fail quickly."""
+    """Many pieces, mostly of records that fail quickly."""
     records = [rows[i % 80] if i % 7 == 0 else {"context": ""} for i in range(4500)]
     source, out = write_lines(tmp_path / "in.jsonl", records), tmp_path / "out.jsonl"
     return source, out, tmp_path / "out.jsonl.partial"
@@ -106,7 +112,101 @@ def test_the_input_is_never_overwritten(cli, job):
         assert "is the input" in cli("qgrun", "decode", source, "-o", target).err
     with source.open() as redirected:
         assert "is the input" in run("qgrun", "decode", "-", "-o", source, stdin=redirected).stderr
+    with source.open("a") as appended:
+        done = subprocess.run(command("qgrun", "decode", source), stdout=appended, stderr=PIPE)
+    assert b"standard output is the input" in done.stderr
+    assert "is the input" in cli("qgrun", "decode", source.parent, "-o", source).err
     assert source.read_bytes() == original
+
+
+@pytest.fixture
+def small(tmp_path, rows):
+    return write_lines(tmp_path / "small.jsonl", rows[:2])
+
+
+def test_a_users_files_beside_the_output_are_kept(cli, small, tmp_path):
+    theirs = [tmp_path / f"k.csv.{ending}" for ending in ("new", "resume", "partial")]
+    for path in theirs:
+        path.write_text("mine")
+    arguments = "qgrun", "decode", small, "-o", tmp_path / "k.csv", "--resume", *MODEL
+    assert "k.csv.partial is in the way" in cli(*arguments).err
+    assert theirs[-1].read_text() == "mine"
+    theirs.pop().unlink()
+    assert cli(*arguments).status == 0
+    assert [path.read_text() for path in theirs] == ["mine", "mine"]
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
+def test_overwriting_keeps_permissions_and_links(cli, small, tmp_path, name):
+    target, link = tmp_path / name, tmp_path / f"link-{name}"
+    link.symlink_to(target)
+    for out in (target, link):
+        target.write_text("old")
+        target.chmod(0o640)
+        assert cli("qgrun", "decode", small, "-o", out, *MODEL).status == 0
+        assert link.is_symlink() and "question_id" in target.read_text()
+        assert target.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize(
+    ("redirection", "message"), [(">&-", "standard output is closed"), (">/dev/full", "No space")]
+)
+def test_an_unwritable_standard_output_is_one_line(small, redirection, message):
+    shell = ["sh", "-c", f'"$@" {redirection}', "sh", *command("qgrun", "decode", small, *MODEL)]
+    done = subprocess.run(shell, capture_output=True, text=True)
+    assert done.returncode == 2 and message in done.stderr.splitlines()[-1]
+    assert "Traceback" not in done.stderr
+
+
+def test_a_passage_is_journalled_once_if_the_output_holds_it_once(tmp_path):
+    row = {"question_id": "1", "context": "a" * 10_000, "question": "?", "answer": "a"}
+    with Journal(Output(tmp_path / "out.json"), {}, resume=False) as journal:
+        journal.append([row | {"answer_start": i} for i in range(100)], "")
+        assert (tmp_path / "out.json.partial").stat().st_size < 20_000
+        journal.complete()
+    found = [(x["context"], x["answer_start"]) for x in Source(tmp_path / "out.json").records()]
+    assert found == [(row["context"], i) for i in range(100)]
+
+
+def test_a_folder_is_read_in_order_and_a_bad_file_costs_one_row(cli, small, tmp_path):
+    book = tmp_path / "book"
+    (book / "part 2").mkdir(parents=True)
+    prose = "Edvard Lund built the mill at Varde in 1854, and he ran it for thirty years."
+    files = {
+        "ch10.txt": prose,
+        "ch2.md": f"# Mills\n\n{prose}",
+        "ch3.xlsx": "damaged",
+        "part 2/a.csv": "context,answer,source\nBo dug the well.,Bo,mine\na,b,c,d",
+        "cover.png": "",
+        "~$ch2.docx": "",
+    }
+    for name, text in files.items():
+        (book / name).write_text(text)
+    done = cli("qgrun", "decode", book, small, "--max-answers", "1", *MODEL)
+    chapter, bad, text, own, bad_row, *rest = map(json.loads, done.out.splitlines())
+    assert (chapter["source"], chapter["section"]) == (str(book / "ch2.md"), "Mills")
+    assert (bad["id"], bad["error"]["code"]) == (str(book / "ch3.xlsx"), "unreadable_file")
+    assert (text["source"], own["source"]) == (str(book / "ch10.txt"), "mine")
+    assert "a.csv: line 3" in bad_row["error"]["message"]
+    assert [row["source"] for row in rest] == [str(small)] * 2
+    assert done.status == 1 and "skipped 1 of another format (.png)" in done.err
+
+
+def test_several_inputs_resume_into_a_training_format(cli, job, small, tmp_path, monkeypatch):
+    def decode(name, *more):
+        return cli("qgrun", "decode", small, job[0], "--to", "beir", "-o", tmp_path / name, *more)
+
+    def interrupt(tally):
+        if tally.records > 2000:
+            raise KeyboardInterrupt
+
+    decode("whole", *MODEL)
+    with monkeypatch.context() as patch:
+        patch.setattr("qgrun.cli.decode.progress", lambda *_: nullcontext(interrupt))
+        assert decode("broken", *MODEL).status == 130 and not (tmp_path / "broken").exists()
+    assert decode("broken", *MODEL, "--resume").status == 1
+    for name in ("corpus.jsonl", "queries.jsonl", "qrels/train.tsv"):
+        assert (tmp_path / "broken" / name).read_text() == (tmp_path / "whole" / name).read_text()
 
 
 @pytest.mark.parametrize(
@@ -119,6 +219,10 @@ def test_the_input_is_never_overwritten(cli, job):
         (("--threads", "0"), "threads is 0"),
         (("--backend", "tpu"), "no backend named"),
         (("--column", "passage"), "must be FIELD=NAME"),
+        (("absent.csv",), "cannot read absent.csv"),
+        (("--to", "squad"), "must be hf or beir"),
+        (("--to", "beir"), "-o FOLDER"),
+        (("--to", "hf", "-o", "out.csv"), "end its name in .jsonl"),
     ],
 )
 def test_bad_usage_exits_2(cli, job, monkeypatch, arguments, message):
@@ -134,12 +238,4 @@ def test_a_terminal_shows_progress(job):
         shown = b""
         while b" s\r\n" not in shown:
             shown += os.read(ours, 4096)
-    assert b"0:00:0" in shown and shown.count(b"questions from") > 1
-
-
-def test_ask(cli):
-    text = "Edvard Lund built the mill in 1854."
-    assert cli("qgrun", "ask", text, "--answer", "Edvard Lund").out.startswith("Who built the mill")
-    assert "?\t1854\n" in cli("qgrun", "ask", text).out
-    done = cli("qgrun", "ask", text, "--answer", "Oslo")
-    assert (done.status, done.err) == (1, "error: the answer 'Oslo' is not in the context\n")
+    assert b"4,500 of 4,500 records" in shown and b" left" in shown

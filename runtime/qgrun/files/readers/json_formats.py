@@ -1,31 +1,24 @@
-"""JSON Lines, JSON arrays and SQuAD JSON."""
+"""JSON Lines and JSON. Each value is a record, or holds records as SQuAD and MRQA do."""
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-import msgspec
-
 from qgrun.errors import QgError, RecordError
 from qgrun.files.columns import Columns
+from qgrun.files.json_text import loads
+from qgrun.files.readers.nested import flattened
 from qgrun.files.whole import read_text
 
 MAX_LINE = 32_000_000  # characters: room for the longest context, all in escapes
 MAX_DEPTH = 64
 
-
-class _Paragraph(msgspec.Struct):
-    context: Any = None
-    qas: list[dict[str, Any]] = []
+_BAD_BYTE = re.compile("[\udc80-\udcff]")
 
 
-class _Article(msgspec.Struct):
-    paragraphs: list[_Paragraph]
-    title: Any = None
-
-
-def read_json_lines(file: BinaryIO, name: str, columns: Columns) -> Iterator[object]:
+def read_json_lines(file: BinaryIO, columns: Columns) -> Iterator[object]:
     buffered = io.BufferedReader(file)  # type: ignore[type-var]
     encoding = json.detect_encoding(buffered.peek(4)[:4])
     text = io.TextIOWrapper(buffered, encoding, "surrogateescape")
@@ -36,61 +29,58 @@ def read_json_lines(file: BinaryIO, name: str, columns: Columns) -> Iterator[obj
                 line = text.readline(1 << 20)
             yield RecordError("line_too_long", f"{where} is over {MAX_LINE:,} characters")
         elif line := line.lstrip("\ufeff").strip():  # files joined end to end keep their marks
-            try:
-                yield checked(msgspec.json.decode(line), columns, where)
-            except msgspec.DecodeError as error:
-                yield RecordError("invalid_json", f"{where}: {error}")
-            except UnicodeError:
-                yield RecordError("invalid_json", f"{where} is not UTF-8; save the file as UTF-8")
-            except RecursionError:
-                yield _too_deep(where)
+            yield from _line_records(line, columns, where)
+
+
+def _line_records(line: str, columns: Columns, where: str) -> Iterator[object]:
+    try:
+        value = loads(line)
+    except json.JSONDecodeError as error:
+        yield RecordError("invalid_json", f"{where}, column {error.colno}: {error.msg}")
+    except ValueError:
+        yield RecordError("invalid_json", f"{where} holds a number with thousands of digits")
+    except RecursionError:
+        yield RecordError("invalid_json", _too_deep(where))
+    else:
+        if not line.isascii() and _BAD_BYTE.search(line):
+            message = f"{where} is not UTF-8; save the file as UTF-8"
+            yield columns.failed(value if isinstance(value, dict) else {}, "invalid_json", message)
+        else:
+            yield from (checked(row, columns, where) for row in flattened(value))
 
 
 def read_json(file: BinaryIO, name: str, columns: Columns) -> Iterator[object]:
     try:
-        document = json.loads(read_text(file, name), parse_constant=lambda _: None)
+        document = loads(read_text(file, name))
     except json.JSONDecodeError as error:
-        hint = "; for a record on each line, pass --format jsonl" * (error.msg == "Extra data")
-        raise QgError(f"{name}, line {error.lineno}: not valid JSON: {error.msg}{hint}") from error
+        message = f"{name}, line {error.lineno}: not valid JSON: {error.msg}"
+        if error.msg == "Extra data":
+            message += "; for a record on each line, pass --format jsonl"
+        raise QgError(message) from error
     except (RecursionError, ValueError) as error:
         raise QgError(f"{name} is nested too deeply or holds a huge number") from error
     match document:
-        case {"data": [{"paragraphs": _}, *_] as articles}:
-            rows: Any = _squad_rows(articles, name)
-        case {"data": list(rows)} | list(rows):
+        case {"data": list(values)} | list(values):
             pass
         case _:
-            rows = [document]
+            values = [document]
+    rows = (row for value in values for row in flattened(value))
     for number, row in enumerate(rows, 1):
-        try:
-            msgspec.json.encode(row)
-            yield checked(row, columns, f"record {number}")
-        except (UnicodeError, RecursionError) as error:
-            yield RecordError("invalid_json", f"record {number}: {error}")
+        yield checked(row, columns, f"record {number}")
 
 
 def checked(row: Any, columns: Columns, where: str) -> object:
+    """A parsed JSON value as a record, or the `RecordError` that stands for it."""
     if not isinstance(row, dict):
         return RecordError("invalid_record", f"{where} is not an object with a context")
     level: list[Any] = [row]
     for _ in range(MAX_DEPTH):
         inner = (x.values() if isinstance(x, dict) else x for x in level)
-        if not (level := [x for values in inner for x in values if isinstance(x, dict | list)]):
+        level = [x for values in inner for x in values if isinstance(x, dict | list)]
+        if not level:
             return columns.record(row)
-    return _too_deep(where)
+    return columns.failed(row, "invalid_json", _too_deep(where))
 
 
-def _too_deep(where: str) -> RecordError:
-    return RecordError("invalid_json", f"{where} is nested over {MAX_DEPTH} levels deep")
-
-
-def _squad_rows(articles: list[Any], name: str) -> Iterator[dict[str, Any]]:
-    try:
-        typed = msgspec.convert(articles, list[_Article])
-    except msgspec.ValidationError as error:
-        raise QgError(f"{name} is not SQuAD JSON: {error}") from error
-    for article in typed:
-        titled = {} if article.title is None else {"title": article.title}
-        for paragraph in article.paragraphs:
-            for qa in paragraph.qas or [{}]:
-                yield titled | qa | {"context": paragraph.context}
+def _too_deep(where: str) -> str:
+    return f"{where} is nested over {MAX_DEPTH} levels deep"
