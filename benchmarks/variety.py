@@ -1,5 +1,6 @@
 """How much an answer's three questions differ, under beam search and under sampling."""
 
+import random
 import re
 from itertools import combinations
 from pathlib import Path
@@ -7,48 +8,53 @@ from statistics import fmean
 
 from benchmarks import common
 from qgrun import Generator, Result
+from qgrun.files.readers import Source
 from qgrun.options import Changes
 
 QUESTIONS = 3
 SETTINGS: dict[str, Changes] = {
-    "beam search": {},
-    "temperature 0.8, top-p 0.9": {"temperature": 0.8, "top_p": 0.9},
-    "temperature 1, top-p 0.9": {"temperature": 1, "top_p": 0.9},
+    "beam": {},
+    "temperature-0.8": {"temperature": 0.8, "top_p": 0.9},
+    "temperature-1": {"temperature": 1, "top_p": 0.9},
 }
 
 
-def questions_of(result: Result) -> list[str]:
-    return [str(result.question), *(other.question for other in result.alternatives)]
+def rows_of(result: Result) -> list[common.Row]:
+    """A row for each of an answer's questions."""
+    shared = {"id": result.id, "answer": result.answer}
+    return [shared | {"question": x.question} for x in (result, *result.alternatives)]
 
 
-def overlap(questions: list[str]) -> float:
+def overlap(rows: list[common.Row]) -> float:
     """The mean Jaccard index of the pairs' words. A question that is missing counts as a repeat."""
-    filled = questions + questions[:1] * (QUESTIONS - len(questions))
-    words = [set(re.findall(r"\w+", question.lower())) for question in filled]
+    words = [set(re.findall(r"\w+", row["question"].lower())) for row in rows]
+    while len(words) < QUESTIONS:
+        words.append(words[0])
     return fmean(len(a & b) / len(a | b) for a, b in combinations(words, 2))
 
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--rows", type=int, default=300)
-    parser.add_argument("--out", type=Path, help="write the questions here, to be read or judged")
+    parser.add_argument("--rows", type=int, default=500)
+    parser.add_argument("--out", type=Path, help="a folder for the rows, for benchmarks.usable")
     given = parser.parse_args()
-    rows = common.shuffled_rows(given.data, given.rows)
+    records = [record for record in Source(given.data).records() if isinstance(record, dict)]
+    records = random.Random(0).sample(records, min(given.rows, len(records)))
 
-    figures, written = {}, []
+    figures = {}
     with Generator.load(given.model, backend=given.backend, threads=given.threads) as generator:
         for name, options in SETTINGS.items():
-            asked = generator.generate(rows, **options | {"n_best": QUESTIONS})
-            results = [result for result in asked if not result.error]
-            found = [questions_of(result) for result in results]
+            results = generator.generate(records, **options | {"n_best": QUESTIONS})
+            groups = [rows_of(result) for result in results if not result.error]
             figures[name] = {
-                "overlap": fmean(map(overlap, found)),
-                "with three questions, %": 100 * fmean(len(x) == QUESTIONS for x in found),
+                "answers": len(groups),
+                "overlap": fmean(map(overlap, groups)),
+                "with three questions, %": 100 * fmean(len(x) == QUESTIONS for x in groups),
             }
-            written += [result.to_dict() | {"settings": name} for result in results]
+            if given.out:
+                given.out.mkdir(parents=True, exist_ok=True)
+                common.write_rows(given.out / f"{name}.jsonl", (x for g in groups for x in g))
     common.show(figures)
-    if given.out:
-        common.write_rows(given.out, written)
 
 
 if __name__ == "__main__":
