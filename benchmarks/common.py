@@ -3,17 +3,22 @@
 import argparse
 import json
 import os
+import platform
 import random
+import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from statistics import median
+from typing import Any, TypeVar
 
 from qgrun.files.readers import Source
 
 Row = dict[str, Any]
+T = TypeVar("T")
 
 
 def parser(about: str | None) -> argparse.ArgumentParser:
@@ -25,11 +30,14 @@ def parser(about: str | None) -> argparse.ArgumentParser:
     return made
 
 
-def shuffled_rows(path: Path, count: int | None = None) -> list[Row]:
+def read_rows(path: Path) -> list[Row]:
     fields = "context", "answer", "answer_start", "question"
-    rows = [
-        {k: row.get(k) for k in fields} for row in Source(path).records() if isinstance(row, dict)
-    ]
+    records = (row for row in Source(path).records() if isinstance(row, dict))
+    return [{name: row.get(name) for name in fields} for row in records]
+
+
+def shuffled_rows(path: Path, count: int | None = None) -> list[Row]:
+    rows = read_rows(path)
     random.Random(0).shuffle(rows)
     return rows[:count]
 
@@ -44,6 +52,22 @@ def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
+
+
+def in_turns(works: Mapping[T, Callable[[], object]], rounds: int) -> dict[T, float]:
+    """The median seconds of each. They take turns, so that a slow spell falls on all alike."""
+    times = [{name: seconds(work) for name, work in works.items()} for _ in range(rounds)]
+    return {name: median(found[name] for found in times) for name in works}
+
+
+def processor() -> str:
+    """Its name, and the kernels that we run on it."""
+    from qgkernels.native import BEST
+
+    name, listing = platform.machine(), Path("/proc/cpuinfo")
+    if listing.exists() and (found := re.search(r"model name\s*: (.*)", listing.read_text())):
+        name = found[1]
+    return f"{name}, {BEST} kernels"
 
 
 def program(name: str, *arguments: object) -> list[str]:
@@ -68,6 +92,25 @@ def measure(command: list[str]) -> tuple[float, float]:
         raise SystemExit(done.stderr)
     elapsed, kibibytes = map(float, done.stdout.split())
     return elapsed, kibibytes * 1024 / 1e6
+
+
+def peak_megabytes(command: list[str]) -> float:
+    """The peak resident memory of a command plus that of each process it starts, on Linux."""
+    peaks: dict[int, int] = {}
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as running:
+        while running.poll() is None:
+            time.sleep(0.02)
+            waiting = [running.pid]
+            while waiting:
+                folder = Path("/proc", str(pid := waiting.pop()))
+                with suppress(OSError):  # it has just ended
+                    if found := re.search(r"VmHWM:\s*(\d+)", (folder / "status").read_text()):
+                        peaks[pid] = int(found[1])
+                    for children in folder.glob("task/*/children"):
+                        waiting += map(int, children.read_text().split())
+    if running.returncode:
+        raise SystemExit(f"{' '.join(command)} failed")
+    return sum(peaks.values()) * 1024 / 1e6
 
 
 def resident_megabytes() -> float:

@@ -1,4 +1,4 @@
-"""Paper-size graphs beside the baselines. The weights are untrained and the length is fixed."""
+"""Paper-size graphs beside PyTorch. The weights are untrained and the length is fixed."""
 
 import tempfile
 from pathlib import Path
@@ -6,13 +6,11 @@ from pathlib import Path
 import torch
 
 from benchmarks import common, floor
-from benchmarks.speed import interleaved
+from benchmarks.speed import features, interleaved, keep_freed_memory
 from benchmarks.torch_decoder import TorchDecoder
+from benchmarks.torch_weights import variants
 from qgexport.build import export
-from qgrun.backends.cpu.backend import CpuBackend
-from qgrun.backends.cpu.kernels import NUMPY_KERNELS
 from qgrun.bundle.manifest import Bundle
-from qgrun.decoding.pipeline import Pipeline
 from qgrun.generator import open_pipeline
 from qgrun.text.features.vocabulary import Vocabulary
 from qgtrain.checkpoint import Checkpoint
@@ -24,14 +22,12 @@ _LENGTH = 13
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--rows", type=int, default=32)
+    parser.add_argument("--rows", type=int, default=16)
     given = parser.parse_args()
-    torch.set_num_threads(given.threads)
     torch.manual_seed(0)
-    shipped, config = (
-        Checkpoint.load(Bundle.open(given.model).folder),
-        configure(given.model, "paper"),
-    )
+    keep_freed_memory()
+    shipped = Checkpoint.load(Bundle.open(given.model).folder)
+    config = configure(given.model, "paper")
     words = [*shipped.vocabulary.words, *(f"<{i}>" for i in range(config.input_words))]
     vocabulary = Vocabulary(
         words[: config.input_words], shipped.vocabulary.openers, config.output_words
@@ -39,19 +35,19 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as saved, tempfile.TemporaryDirectory() as built:
         Checkpoint(Network(config, vocabulary), vocabulary, shipped.annotator, {}).save(Path(saved))
         bundle = export(given.model, Path(saved), Path(built))
-        ours = open_pipeline(bundle, given.backend, given.threads, batch_size=8)
-        plain = Pipeline(bundle, CpuBackend(bundle, given.threads, NUMPY_KERNELS, "portable"), 8)
-        baseline = TorchDecoder(
-            Checkpoint.load(Path(saved)), 8, "cpu" if given.backend == "cpu" else "cuda"
-        )
+        ours = open_pipeline(bundle, "cpu", given.threads, batch_size=8)
+        checkpoints = variants(Checkpoint.load(Path(saved)))
     beam = 5 if config.features.paths else 15  # the papers'
     options = ours.options(beam=beam, min_length=_LENGTH, max_length=_LENGTH)
-    items = ours.prepare(common.shuffled_rows(given.data, given.rows), options)
-    examples = [item.jobs[0].features for item in items]  # type: ignore[union-attr]
-    systems = {"pytorch": baseline.decode, "plain onnx runtime": plain.decode, "fp32": ours.decode}
-    rates, _ = interleaved(systems, examples, options, rounds=2)
-    work = floor.operations(baseline.network, examples, 1 + beam * _LENGTH)
-    rates["floor"] = floor.matrix_rate() / work
+    examples = features(ours, common.shuffled_rows(given.data, given.rows), options)
+    systems = {
+        f"pytorch {name}": TorchDecoder(x, 8, workers=given.threads, threads=1).decode
+        for name, x in checkpoints.items()
+        if name.startswith("fp32")
+    }
+    rates, _ = interleaved(systems | {"fp32": ours.decode}, examples, options, rounds=1)
+    work = floor.operations(checkpoints["fp32"].network, examples, 1 + beam * _LENGTH)
+    rates["limit"] = given.threads * floor.matmul_rate("fp32") / work
     common.show({"model": given.model, "beam": beam, "untrained, questions/s": rates})
 
 

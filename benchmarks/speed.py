@@ -1,48 +1,110 @@
-"""Throughput, latency, memory, cold start and BLEU-4, beside the baselines, in one run."""
+"""Encoder and search beside the best PyTorch decoder and the hardware's limit, in one run."""
 
 import argparse
-import subprocess
-import tempfile
+import ctypes
+import platform
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import partial
-from pathlib import Path
-from statistics import median
 from typing import Any
 
 import numpy as np
-import torch
 
 from benchmarks import common, floor
-from benchmarks.common import Row, measure, program, seconds
-from benchmarks.peer import Peer
+from benchmarks.common import Row, seconds
 from benchmarks.torch_decoder import TorchDecoder
+from benchmarks.torch_weights import variants
 from qgrun.backends.cpu.backend import CpuBackend
-from qgrun.backends.cpu.kernels import NUMPY_KERNELS
 from qgrun.bundle.manifest import Bundle
-from qgrun.decoding.finish import finish
 from qgrun.decoding.pipeline import Pipeline
 from qgrun.decoding.search import SearchResult
 from qgrun.generator import open_pipeline
 from qgrun.options import Options
 from qgrun.text.features.featurizer import Features
 from qgtrain.checkpoint import Checkpoint
-from qgtrain.evaluation.overlap import bleu, treebank
 
 Decode = Callable[[Sequence[Features], Options], list[SearchResult]]
+
+_BATCH_SIZES = (16, 32, 64, 128)  # each with our number of tokens for each row
+_TOKENS_PER_ROW = CpuBackend.batch_tokens // CpuBackend.batch_size
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One way to run the PyTorch decoder."""
+
+    weights: str
+    batch_size: int
+    workers: int
+    threads: int  # of each worker
+
+    def decoder(self, checkpoints: Mapping[str, Checkpoint]) -> TorchDecoder:
+        return TorchDecoder(
+            checkpoints[self.weights],
+            self.batch_size,
+            batch_tokens=self.batch_size * _TOKENS_PER_ROW,
+            workers=self.workers,
+            threads=self.threads,
+        )
+
+
+def features(pipeline: Pipeline, rows: Sequence[Row], options: Options) -> list[Features]:
+    items: list[Any] = pipeline.prepare(rows, options)
+    return [item.jobs[0].features for item in items]
+
+
+def tuned(
+    checkpoints: Mapping[str, Checkpoint],
+    threads: int,
+    examples: Sequence[Features],
+    options: Options,
+) -> dict[str, Setup]:
+    """PyTorch's quickest set-up in FP32 and in INT8, settled one choice at a time."""
+    times: dict[Setup, list[float]] = {}
+
+    def quickest(setups: list[Setup]) -> Setup:
+        """Each is timed twice, in turns, and judged by its better time."""
+        untried = [setup for setup in dict.fromkeys(setups) if setup not in times]
+        for setup in untried * 2:
+            decode = partial(setup.decoder(checkpoints).decode, examples, options)
+            times.setdefault(setup, []).append(seconds(decode))
+        return min(setups, key=lambda setup: min(times[setup]))
+
+    def with_weights(setup: Setup, precision: str) -> list[Setup]:
+        names = (name for name in checkpoints if name.startswith(precision))
+        return [replace(setup, weights=name) for name in names]
+
+    best = quickest(with_weights(Setup("fp32", 32, threads, 1), "fp32"))
+    best = quickest([replace(best, batch_size=size) for size in _BATCH_SIZES])
+    best = quickest([best, replace(best, workers=1, threads=threads)])
+    return {"pytorch fp32": best, "pytorch int8": quickest(with_weights(best, "int8"))}
+
+
+def keep_freed_memory() -> None:
+    """PyTorch allocates its tensors afresh at each step, and would pay for page faults that we
+    avoid by keeping our buffers. This tells glibc never to hand pages back."""
+    if platform.libc_ver()[0] == "glibc":
+        libc, trim_threshold, mmap_max = ctypes.CDLL(None), -1, -4
+        libc.mallopt(trim_threshold, 1 << 30)
+        libc.mallopt(mmap_max, 0)
 
 
 def interleaved(
     systems: Mapping[str, Decode], examples: Sequence[Features], options: Options, rounds: int
 ) -> tuple[dict[str, float], dict[str, list[SearchResult]]]:
-    """Each round gives every system the same fresh share of the examples."""
+    """Questions a second, and the results. Each round gives every system the same fresh share."""
     spent = dict.fromkeys(systems, 0.0)
     found: dict[str, list[SearchResult]] = {name: [] for name in systems}
+
+    def run(name: str, share: Sequence[Features]) -> None:
+        found[name] += systems[name](share, options)
+
     for decode in systems.values():
-        decode(examples[:8], options)
-    for share in np.array_split(np.arange(len(examples)), rounds):
-        part = [examples[i] for i in share]
-        for name, decode in systems.items():
-            spent[name] += seconds(lambda: found[name].extend(decode(part, options)))  # noqa: B023
+        decode(examples[:16], options)
+    size = -(-len(examples) // rounds)
+    for start in range(0, len(examples), size):
+        for name in systems:
+            spent[name] += seconds(partial(run, name, examples[start : start + size]))
     return {name: len(examples) / total for name, total in spent.items()}, found
 
 
@@ -54,144 +116,71 @@ def latencies(
     for start in range(0, len(examples), 25):
         for name, decode in systems.items():
             decode(examples[:1], options)
-            times[name] += [
-                seconds(partial(decode, [x], options)) for x in examples[start : start + 25]
-            ]
-    return {name: _percentiles(found) for name, found in times.items()}
-
-
-def _percentiles(times: Sequence[float]) -> dict[str, float]:
-    return {f"p{p}": 1000 * float(np.percentile(times, p)) for p in (50, 99)}
-
-
-def stages(pipeline: Pipeline, rows: Sequence[Row], options: Options) -> dict[str, float]:
-    """Wall milliseconds per question, from an empty passage cache."""
-    kept: dict[str, Any] = {}
-    times = {"text": seconds(lambda: kept.update(items=pipeline.prepare(rows, options)))}
-    examples = [item.jobs[0].features for item in kept["items"]]
-    times["encoder and search"] = seconds(
-        lambda: kept.update(found=pipeline.decode(examples, options))
-    )
-    times["results"] = seconds(lambda: _questions(pipeline, kept["items"], kept["found"], options))
-    return {name: 1000 * total / len(rows) for name, total in times.items()}
-
-
-def _questions(
-    pipeline: Pipeline, items: Sequence[Any], found: Sequence[SearchResult], options: Options
-) -> list[str]:
-    bare = (SearchResult(x.hypotheses) for x in found)
-    results = (
-        finish(i, [x], 0, 0, pipeline.bundle.vocabulary, options)
-        for i, x in zip(items, bare, strict=True)
-    )
-    return [treebank(result.question or "") for (result,) in results]
-
-
-def in_process(
-    given: argparse.Namespace, bundles: Mapping[str, Bundle], rows: list[Row]
-) -> dict[str, Any]:
-    opened = partial(open_pipeline, backend=given.backend, threads=given.threads)
-    ours = {name: opened(bundle) for name, bundle in bundles.items()}
-    pipeline = ours["fp32"]
-    options = pipeline.options(beam=given.beam)
-    items: list[Any] = pipeline.prepare(rows, options)
-    examples = [item.jobs[0].features for item in items]
-    checkpoint = Checkpoint.load(pipeline.bundle.folder)
-    baselines = [TorchDecoder(checkpoint, size, _device(given)) for size in (32, 64, 128)]
-    baselines[0].decode(examples[:32], options)
-    baseline = min(baselines, key=lambda x: seconds(lambda: x.decode(examples[:256], options)))
-    plain = Pipeline(
-        pipeline.bundle, CpuBackend(pipeline.bundle, given.threads, NUMPY_KERNELS, "portable")
-    )
-    systems = {"pytorch": baseline.decode, "plain onnx runtime": plain.decode}
-    systems |= {name: x.decode for name, x in ours.items()}
-
-    baseline.hypothesis_steps = 0
-    rates, found = interleaved(systems, examples, options, given.rounds)
-    work = floor.operations(
-        checkpoint.network, examples, baseline.hypothesis_steps / (len(examples) + 8)
-    )
-    asked = {name: _questions(pipeline, items, x, options) for name, x in found.items()}
-    references = [[treebank(row["question"])] for row in rows]
-    fresh = opened(pipeline.bundle)
-    requests = [seconds(partial(fresh, [(1, row)], options)) for row in rows[: given.requests]]
+            for example in examples[start : start + 25]:
+                times[name].append(1000 * seconds(partial(decode, [example], options)))
     return {
-        "pytorch batch size": baseline.batch_size,
-        "encoder and search, questions/s": rates,
-        "times pytorch": {name: rate / rates["pytorch"] for name, rate in rates.items()},
-        "same question as pytorch, %": {
-            name: 100 * float(np.mean(np.equal(texts, asked["pytorch"])))
-            for name, texts in asked.items()
-        },
-        "BLEU-4": {name: bleu(texts, references)[3] for name, texts in asked.items()},
-        "encoder and search, one request, ms": latencies(
-            systems, examples[: given.requests], options
-        ),
-        "raw text to result, one request, ms": _percentiles(requests),
-        "stages, ms per question": stages(opened(pipeline.bundle), rows[:1000], options),
-        "floor": {"MFLOP per question": work / 1e6, "questions/s": floor.matrix_rate() / work},
+        name: {f"p{p}": float(np.percentile(found, p)) for p in (50, 99)}
+        for name, found in times.items()
     }
 
 
-def whole_commands(
-    given: argparse.Namespace, bundles: Mapping[str, Bundle], rows: list[Row], scratch: Path
+def same_percent(found: Sequence[SearchResult], wanted: Sequence[SearchResult]) -> float:
+    pairs = zip(found, wanted, strict=True)
+    return 100 * sum(x.hypotheses[0].ids == y.hypotheses[0].ids for x, y in pairs) / len(found)
+
+
+def compare(
+    given: argparse.Namespace, checkpoints: Mapping[str, Checkpoint], rows: list[Row], threads: int
 ) -> dict[str, Any]:
-    flags = "--backend", given.backend, "--beam", given.beam
-    source, one = (
-        common.write_rows(scratch / "in.jsonl", rows),
-        common.write_rows(scratch / "one.jsonl", rows[:1]),
-    )
-    results: dict[str, Any] = {}
-    for name, bundle in bundles.items():
-        decode = partial(
-            program, "qgrun", "decode", "--model", bundle.folder, "--threads", given.threads, *flags
-        )
-        cold = median(measure(decode(one))[0] for _ in range(3))
-        elapsed, peak = measure(decode(source, "-o", scratch / "out.jsonl"))
-        results[name] = {"questions/s": len(rows) / elapsed, "peak MB": peak, "cold start, s": cold}
-    if given.peer_rows:
-        peer, part = Peer(scratch / "t5", given.threads, _device(given)), rows[: given.peer_rows]
-        peer.run(rows[:2])
-        results["t5-small, questions/s"] = len(part) / seconds(lambda: peer.run(part))
+    ours = {
+        precision: open_pipeline(Bundle.open(given.model, precision), "cpu", threads)
+        for precision in ("fp32", "int8")
+    }
+    options = ours["fp32"].options(beam=given.beam)
+    examples = features(ours["fp32"], rows, options)
+    setups = tuned(checkpoints, threads, examples[: given.tuning_rows], options)
+    baselines = {name: setup.decoder(checkpoints) for name, setup in setups.items()}
+    systems = {name: x.decode for name, x in (baselines | ours).items()}
+    rates, found = interleaved(systems, examples, options, given.rounds)
+
+    counter = baselines["pytorch fp32"]
+    counter.hypothesis_steps.clear()
+    counter.decode(sample := examples[:128], options)
+    work = floor.operations(counter.network, sample, sum(counter.hypothesis_steps) / len(sample))
+    limits = {name: threads * floor.matmul_rate(name) / work for name in ours}
+    results = {
+        "set-ups": {name: asdict(setup) for name, setup in setups.items()},
+        "questions/s": rates,
+        "times pytorch fp32": {name: rate / rates["pytorch fp32"] for name, rate in rates.items()},
+        "same question as pytorch fp32, %": {
+            name: same_percent(x, found["pytorch fp32"]) for name, x in found.items()
+        },
+        "MFLOP a question": work / 1e6,
+        "limit, questions/s": limits,
+        "share of the limit, %": {name: 100 * rates[name] / limits[name] for name in ours},
+    }
+    if threads == 1 and given.requests:
+        results["one request, ms"] = latencies(systems, examples[: given.requests], options)
     return results
-
-
-def _device(given: argparse.Namespace) -> str:
-    return "cpu" if given.backend == "cpu" else "cuda"
 
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--beam", type=int, default=4)
-    parser.add_argument("--precisions", nargs="*", default=["int8"], help="built besides FP32")
-    parser.add_argument("--rows", type=int, default=1536, help="for the comparisons in process")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--requests", type=int, default=200)
-    parser.add_argument("--file-rows", type=int, default=4000)
-    parser.add_argument("--peer-rows", type=int, default=128, help="0 leaves the peer out")
+    parser.add_argument("--beam", type=int, help="the bundle's, if not given")
+    parser.add_argument("--rows", type=int, default=1024)
+    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--tuning-rows", type=int, default=256)
+    parser.add_argument("--requests", type=int, default=100, help="timed one at a time")
     given = parser.parse_args()
-    torch.set_num_threads(given.threads)
-    torch.set_flush_denormal(True)
-    rows = common.shuffled_rows(given.data)
-    with tempfile.TemporaryDirectory() as scratch:
-        bundles = {"fp32": (exact := Bundle.open(given.model))}
-        for precision in given.precisions:
-            flags = (
-                "--checkpoint",
-                exact.folder,
-                "--precision",
-                precision,
-                "--out",
-                f"{scratch}/{precision}",
-            )
-            build = program("qgexport", "build", "--model", exact.manifest.name, *flags)
-            subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
-            bundles[precision] = Bundle.open(Path(scratch, precision))
-        results = in_process(given, bundles, rows[: given.rows])
-        results["qgrun decode"] = whole_commands(
-            given, bundles, rows[: given.file_rows], Path(scratch)
-        )
-    common.show({"model": exact.manifest.name, "backend": given.backend} | results)
+    rows = common.shuffled_rows(given.data, given.rows)
+    keep_freed_memory()
+    checkpoints = variants(Checkpoint.load(Bundle.open(given.model).folder))
+    results = {"model": given.model, "processor": common.processor()}
+    by_threads = {
+        f"threads: {threads}": compare(given, checkpoints, rows, threads)
+        for threads in sorted({1, given.threads})
+    }
+    common.show(results | by_threads)
 
 
 if __name__ == "__main__":

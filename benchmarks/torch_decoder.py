@@ -1,40 +1,73 @@
 """The baseline: the same search, as a careful user would write it in PyTorch.
 
 It is batched, sorted by length and in inference mode. It drops finished examples, never tiles
-memory by the beam, and runs the first step with one hypothesis.
+memory by the beam, runs the first step with one hypothesis, and reads no value out of a tensor
+until its batch is done.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import torch
 from torch import Tensor
 
-from qgkernels.search.beams import END, START, UNKNOWN
+from qgkernels.search.beams import END, PAD, START, UNKNOWN
 from qgrun.decoding.search import Hypothesis, SearchResult
 from qgrun.options import Options
 from qgrun.text.features.featurizer import Features, collate
 from qgtrain.checkpoint import Checkpoint
 
+_TAIL_BATCH = 8
+
 
 class TorchDecoder:
-    def __init__(self, checkpoint: Checkpoint, batch_size: int = 64, device: str = "cpu") -> None:
+    """`workers` threads take a batch each, and each uses `threads` of PyTorch's own.
+
+    `batch_tokens` limits a batch's padded source tokens, as our CPU backend does.
+    """
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        batch_size: int = 64,
+        device: str = "cpu",
+        *,
+        batch_tokens: int | None = None,
+        workers: int = 1,
+        threads: int | None = None,
+    ) -> None:
         if checkpoint.config.copy != "sum":
             raise SystemExit("the PyTorch baseline covers models with a summing copy head")
         self.network, self.vocabulary = checkpoint.network.to(device), checkpoint.vocabulary
-        self.batch_size, self.device = batch_size, device
-        self.hypothesis_steps = 0
+        self.batch_size, self.batch_tokens, self.device = batch_size, batch_tokens, device
+        self.workers, self.threads = workers, threads
+        self.hypothesis_steps: list[int] = []  # how many hypotheses each step ran
+        self._pool = ThreadPoolExecutor(workers)
 
     def decode(self, examples: Sequence[Features], options: Options) -> list[SearchResult]:
-        order = sorted(range(len(examples)), key=lambda i: len(examples[i].words))
-        found = {}
-        for start in range(0, len(order), self.batch_size):
-            batch = order[start : start + self.batch_size]
+        def run(batch: list[int]) -> list[SearchResult]:
+            if self.threads:  # both settings belong to the thread that makes them
+                torch.set_num_threads(self.threads)
+                torch.set_flush_denormal(True)
             with torch.inference_mode():
-                found.update(
-                    zip(batch, self._search([examples[i] for i in batch], options), strict=True)
-                )
+                return self._search([examples[i] for i in batch], options)
+
+        batches = list(self._batches([len(x.words) for x in examples]))
+        searched = self._pool.map(run, batches) if self.workers > 1 else map(run, batches)
+        found = dict(zip(chain(*batches), chain(*searched), strict=True))
         return [found[i] for i in range(len(examples))]
+
+    def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
+        """Longest first. The last batches shrink, so that the workers end together."""
+        waiting = sorted(range(len(lengths)), key=lambda i: -lengths[i])
+        while waiting:
+            size = min(self.batch_size, max(len(waiting) // self.workers, _TAIL_BATCH))
+            if self.batch_tokens:
+                size = min(size, max(self.batch_tokens // lengths[waiting[0]], 1))
+            yield waiting[:size]
+            waiting = waiting[size:]
 
     def _search(self, examples: list[Features], options: Options) -> list[SearchResult]:
         beam, beta, size = options.beam, options.beta, self.vocabulary.outputs
@@ -46,10 +79,11 @@ class TorchDecoder:
         phrases = [x.source_ids[x.giveaway.start : x.giveaway.stop].tolist() for x in examples]
         longest = max(1, *map(len, phrases))
         rows = {  # whatever has a row for each live example
-            "origin": torch.arange(count),
+            "origin": torch.arange(count, device=self.device),
+            "finished": torch.zeros(count, dtype=torch.long, device=self.device),
             "ids": batch["source_ids"].long(),
             "first": batch["first"].long(),
-            "scale": (distinct > 1) / distinct.clamp(min=2).log(),
+            "scale": torch.where(distinct > 1, 1 / distinct.log(), 0),
             "phrase": torch.tensor(
                 [[-1] * (longest - len(p)) + p for p in phrases], device=self.device
             ),
@@ -60,11 +94,11 @@ class TorchDecoder:
             "overlaps": state.new_zeros(count, 1),
             "state": state,
         }
-        finished: list[list[Hypothesis]] = [[] for _ in examples]
+        ended: list[tuple[Tensor, ...]] = []
 
         for step in range(options.max_length + 1):
             history = rows["history"]
-            self.hypothesis_steps += history[..., 0].numel()
+            self.hypothesis_steps.append(history.shape[0] * history.shape[1])
             logits, attention, gate, state = self.network.step(
                 history[..., -1], rows["state"], rows["coverage"], memory
             )
@@ -76,10 +110,10 @@ class TorchDecoder:
             if options.coverage_penalty:
                 covered = torch.zeros_like(attention).scatter_add_(2, first, rows["coverage"])
                 overlaps = overlaps + torch.minimum(copy, covered).sum(-1)
-            uncertainties = rows["uncertainties"] - (1 - gate) * (generate * log_generate).sum(
-                -1
-            ) / math.log(size)
-            uncertainties += gate * torch.special.entr(copy).sum(-1) * rows["scale"][:, None]
+            generate_entropy = -torch.linalg.vecdot(generate, log_generate) / math.log(size)
+            copy_entropy = torch.special.entr(copy).sum(-1) * rows["scale"][:, None]
+            uncertainties = rows["uncertainties"] + (1 - gate) * generate_entropy
+            uncertainties += gate * copy_entropy
             mixture = torch.nn.functional.pad(generate.mul_(1 - gate[..., None]), (0, source))
             mixture.scatter_add_(
                 2, rows["ids"][:, None].expand_as(attention), attention * gate[..., None]
@@ -93,14 +127,20 @@ class TorchDecoder:
             ranked = (1 - beta) * logs / (step + 1) - shared[..., None]
             scores, picks = ranked.flatten(1).topk(2 * beam)
             parents, words = picks // (2 * beam), words.flatten(1).gather(1, picks)
-            ends, origin = words == END, rows["origin"].tolist()
-            for row, rank in (ends & scores.isfinite())[:, :beam].nonzero().tolist():
-                parent = int(parents[row, rank])
-                ids, mean = history[row, parent, 1:].tolist(), float(uncertainty[row, parent])
-                finished[origin[row]].append(Hypothesis(ids, float(scores[row, rank]), mean))
+            ends = words == END
+            row, rank = (ends & scores.isfinite())[:, :beam].nonzero(as_tuple=True)
+            if len(row):
+                parent = row, parents[row, rank]
+                ended.append(
+                    (rows["origin"][row], history[parent], scores[row, rank], uncertainty[parent])
+                )
+                rows["finished"] = rows["finished"] + row.bincount(minlength=len(history))
 
             live = ends.int().argsort(stable=True)[:, :beam]
-            chosen = torch.arange(len(origin), device=self.device)[:, None], parents.gather(1, live)
+            chosen = (
+                torch.arange(len(history), device=self.device)[:, None],
+                parents.gather(1, live),
+            )
             rows |= {
                 "history": torch.cat([history[chosen], words.gather(1, live)[..., None]], -1),
                 "coverage": (rows["coverage"] + attention)[chosen],
@@ -109,27 +149,38 @@ class TorchDecoder:
                 "overlaps": overlaps[chosen],
                 "state": state[chosen],
             }
-            going = [i for i, x in enumerate(origin) if len(finished[x]) < options.patience * beam]
-            if not going:
+            going = (rows["finished"] < options.patience * beam).nonzero()[:, 0]
+            if not len(going):
                 break
-            if len(going) < len(origin):
-                kept = torch.tensor(going)
-                rows, memory = ({name: x[kept] for name, x in d.items()} for d in (rows, memory))
-        return [SearchResult([max(found, key=lambda x: x.score)]) for found in finished]
+            if len(going) < len(history):
+                rows = {name: x[going] for name, x in rows.items()}
+                memory = {name: x[going] for name, x in memory.items()}
+        return _best_of_each(count, ended)
 
     def _ban(self, mixture: Tensor, past: Tensor, phrase: Tensor, options: Options) -> None:
         """Set banned words to 0. A ban that does not apply falls on PAD, which is banned anyway."""
         step, n = past.shape[-1], options.no_repeat_ngram
         if step == 0:
             mixture[..., : self.vocabulary.openers] = mixture[..., self.vocabulary.outputs :] = 0
-        mixture[..., : END + (step < options.min_length)] = mixture[..., UNKNOWN] = 0
+        mixture[..., :END] = mixture[..., UNKNOWN] = 0
+        if step < options.min_length:
+            mixture[..., END] = 0
         if step == options.max_length:
             mixture[..., END + 1 :] = 0
         if 0 < n <= step:
             grams = past.unfold(2, n, 1)
             repeats = (grams[..., :-1] == past[:, :, None, step - n + 1 :]).all(-1)
-            mixture.scatter_(2, grams[..., -1] * repeats, 0)
+            mixture.scatter_(2, grams[..., -1].where(repeats, PAD), 0)
         lead = phrase[:, None, :-1]
         tail = torch.nn.functional.pad(past, (lead.shape[-1], 0), value=-2)[..., step:]
         begun = ((tail == lead) | (lead < 0)).all(-1)
-        mixture.scatter_(2, (phrase[:, -1:].clamp(min=0) * begun)[..., None], 0)
+        mixture.scatter_(2, phrase[:, -1:].clamp(min=PAD).where(begun, PAD)[..., None], 0)
+
+
+def _best_of_each(count: int, ended: list[tuple[Tensor, ...]]) -> list[SearchResult]:
+    """`ended` has each step's finished hypotheses: example, tokens, score and uncertainty."""
+    finished: list[list[Hypothesis]] = [[] for _ in range(count)]
+    for columns in ended:
+        for origin, ids, score, uncertainty in zip(*(x.tolist() for x in columns), strict=True):
+            finished[origin].append(Hypothesis(ids[1:], score, uncertainty))
+    return [SearchResult([max(found, key=lambda x: x.score)]) for found in finished]

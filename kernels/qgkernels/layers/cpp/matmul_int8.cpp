@@ -78,9 +78,11 @@ struct Tile {
   }
 };
 
-// Stores the low byte of each lane.
+// Stores the low byte of each lane. On x86, GCC would move the lanes one by one.
 inline void store_bytes(char* to, Ints x) {
-#if defined(__AVX2__) && !defined(__AVX512F__)  // GCC would move the lanes one by one
+#if defined(__AVX512F__)
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm512_maskz_cvtepi32_epi8(-1, (__m512i)x));
+#elif defined(__AVX2__)
   const __m256i halves = _mm256_shuffle_epi8((__m256i)x, _mm256_set1_epi32(0x0c080400));
   const int words[] = {_mm256_extract_epi32(halves, 0), _mm256_extract_epi32(halves, 4)};
   __builtin_memcpy(to, words, sizeof words);
