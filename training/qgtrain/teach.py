@@ -11,9 +11,10 @@ from qgrun.decoding.pipeline import Pipeline
 from qgrun.decoding.prepare import Job, Prepared
 from qgrun.decoding.seq2seq import Seq2Seq, fill_prompt
 from qgrun.errors import QgError
+from qgrun.files.inputs import Inputs
 from qgrun.files.journal import Journal, Tally, journal_paths
-from qgrun.files.json_text import dumps
 from qgrun.files.readers import Source
+from qgrun.files.writers import Output
 from qgrun.options import Options
 from qgrun.records import record_id
 from qgrun.text.features.window import Window
@@ -47,8 +48,8 @@ def teach(
     device: str,
 ) -> Tally:
     """`out` appears only when it is complete; rows are saved every `batch_size` records."""
-    if any(map(source.is_same_file, (out, *journal_paths(out)))):
-        raise QgError(f"{out} is the input, which is never overwritten; choose another output")
+    for path in (out, *journal_paths(out)):
+        Inputs([source.path]).check_not_overwritten(path)
     options = student.options(max_answers=lesson.max_answers)
     job = {
         "input": sha256(source.path),
@@ -56,7 +57,7 @@ def teach(
         "model": student.bundle.manifest.files,
         **asdict(lesson),
     }
-    with Journal(out, job, resume) as journal:
+    with Journal(Output(out), job, resume) as journal:
         tally = journal.progress.tally
         teacher = Seq2Seq(lesson.teacher, device)
         records = islice(enumerate(source.records(), 1), tally.records, None)
@@ -73,7 +74,7 @@ def teach(
             tally.records += len(chunk)
             tally.questions += len(rows)
             tally.errors = dict(left_out)
-            journal.append(b"".join(dumps(row) + b"\n" for row in rows), digest="")
+            journal.append(rows, digest="")
             console.log(f"{tally.questions:,} questions from {tally.records:,} records")
         if not tally.questions:
             raise QgError(f"{source.path} gave no training row; left out: {described(tally)}")

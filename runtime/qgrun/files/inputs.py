@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from qgrun.errors import QgError, RecordError
 from qgrun.files.columns import Columns
@@ -55,6 +56,12 @@ class Inputs:
     def check_not_written(self, out: os.stat_result, name: str) -> None:
         if any(source.is_same_file(out) for source in self.sources):
             raise QgError(f"{name} is the input, which is never overwritten; choose another output")
+
+
+def read_documents(*paths: str | os.PathLike[str]) -> Iterator[Any]:
+    """Records from files and folders. Among several files, a bad one gives an error in its place,
+    which a generator turns into a failed result."""
+    return Inputs([Path(path) for path in paths]).records()
 
 
 def _labelled(source: Source) -> Iterator[object]:

@@ -144,6 +144,7 @@ def test_a_bad_file_exits_2_with_its_cause(cli, tmp_path, name, data, message):
         ("a.jsonl", b'{"context": ', "line 2, column 12"),
         ("a.jsonl", b'{"context": "caf\xe9"}', "line 2 is not UTF-8"),
         ("a.jsonl", b'{"answer": ' + b"9" * 5000 + b"}", "line 2 holds a number"),
+        ("a.jsonl", b"[", "pass --format json"),
         ("a.jsonl", b"[1]", "line 2 is not an object"),
         ("a.jsonl", b'{"a": ' + b"[" * 64 + b"]" * 64 + b"}", "line 2 is nested over 64"),
         ("a.jsonl", b"[" * 9000, "line 2 is nested over 64"),

@@ -36,7 +36,10 @@ def _line_records(line: str, columns: Columns, where: str) -> Iterator[object]:
     try:
         value = loads(line)
     except json.JSONDecodeError as error:
-        yield RecordError("invalid_json", f"{where}, column {error.colno}: {error.msg}")
+        message = f"{where}, column {error.colno}: {error.msg}"
+        if line[0] == "[" or line == "{":
+            message += "; if the whole file is one JSON value, pass --format json"
+        yield RecordError("invalid_json", message)
     except ValueError:
         yield RecordError("invalid_json", f"{where} holds a number with thousands of digits")
     except RecursionError:

@@ -83,7 +83,8 @@ def read_workbook(
         raise QgError(f"{name} is not a readable xlsx workbook: {error}") from error
     header = _joined(header, {})
     parts = _continuations(header)
-    whole = (_joined(row, parts) for row in _unmerged(rows, parser.merges()))
+    merges = {start: last for start, last in parser.merges().items() if start[1] in header.cells}
+    whole = (_joined(row, parts) for row in _unmerged(rows, merges))
     for cells, _ in named_rows(header, whole, name, columns):
         yield _record(cells, columns)
 

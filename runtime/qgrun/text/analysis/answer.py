@@ -81,8 +81,11 @@ def _as_written(context: str, answer: str, offset: int | None) -> str:
     """Undo a spreadsheet's rewriting of a number: 1000 for "1,000", or 3.5 for "3.50"."""
     if not _NUMBER.fullmatch(answer):
         return answer
+    there = _NUMBER.match(context, offset) if offset is not None and offset >= 0 else None
+    if there and there[0] == answer:
+        return answer
     value = Decimal(answer.replace(",", ""))
-    same = [m for m in _NUMBER.finditer(context) if Decimal(m[0].replace(",", "")) == value]
+    same = (m for m in _NUMBER.finditer(context) if Decimal(m[0].replace(",", "")) == value)
     best = min(same, key=lambda m: (m.start() != offset, m[0] != answer), default=None)
     if best is None or (offset not in (None, best.start()) and context.startswith(answer, offset)):
         return answer
