@@ -1,5 +1,6 @@
 """What the labels mean, and the files that hold them."""
 
+import re
 from pathlib import Path
 
 import msgspec
@@ -63,7 +64,7 @@ def read_labels(folder: Path) -> tuple[Key, dict[str, Label]]:
     items = {str(number): item for number, item in enumerate(key.items, 1)}
     labels = dict(key.known)
     for line in filter(str.strip, path.read_text("utf-8-sig", "replace").splitlines()):
-        number, *words = line.lower().split()
+        number, *words = re.split(r"[\s.,:;]+", line.lower().strip(" \t.,:;"))
         if number not in items:
             raise QgError(f"{path}: {quoted(line)} does not start with a number from the sheet")
         if items[number] in labels:

@@ -41,7 +41,7 @@ def sheet(tmp_path, monkeypatch):
 
 def label(folder, text):
     items = re.findall(r"^(\d+)\. (\w+)", text, re.MULTILINE)
-    lines = [f"{n} u" if word == "Good" else f"{n} x vague" for n, word in items]
+    lines = [f"{n} u" if word == "Good" else f"{n}. X, vague" for n, word in items]
     Path(folder, "labels.txt").write_text("\n".join(lines))
 
 

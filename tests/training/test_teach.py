@@ -1,5 +1,6 @@
 import pytest
 
+from qgrun.files import journal
 from qgtrain import teach
 from qgtrain.data import read_rows
 from qgtrain.examples import read_windows
@@ -55,6 +56,13 @@ def test_fit_reads_the_rows(taught, tmp_path, pipeline):
     assert len(read_windows(rows, pipeline.annotator, pipeline.bundle.manifest.features)) == 3
 
 
+@pytest.mark.parametrize("out", ["out.json", "out.csv", "out.jsonl.gz"])
+def test_fit_reads_the_other_formats(taught, tmp_path, out):
+    assert taught([{"context": FACT, "answer": "Orby"}], out=out).status == 0
+    (row,) = read_rows(tmp_path / out)
+    assert (row["context"], row["answer"], row["answer_start"]) == (FACT, "Orby", 31)
+
+
 def test_the_teacher_reads_the_students_window(taught, teacher, job_for):
     context = "Rain fell on the hills all week. " * 30 + FACT + " Nobody came to see it." * 30
     taught([{"context": context, "answer": "Orby"}], "--prompt", "{before}[{answer}]{after}")
@@ -64,7 +72,8 @@ def test_the_teacher_reads_the_students_window(taught, teacher, job_for):
     assert len(read) < len(context) / 2
 
 
-def test_a_resumed_run_repeats_no_work(taught, teacher, tmp_path):
+def test_a_resumed_run_repeats_no_work(taught, teacher, tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "_SYNC_SECONDS", 0)  # as if each batch were slow
     records = [{"context": FACT, "answer": x} for x in ("Ada Marsh", "Paris", "Orby", "1902")]
     taught(records, out="whole.jsonl")
     prompts, teacher.prompts, teacher.patience = teacher.prompts, [], 2

@@ -7,13 +7,13 @@ from itertools import islice
 from pathlib import Path
 
 from qgrun.bundle.storage import sha256
+from qgrun.decoding.pieces import Numbered
 from qgrun.decoding.pipeline import Pipeline
-from qgrun.decoding.prepare import Job, Prepared
+from qgrun.decoding.prepare import Prepared
 from qgrun.decoding.seq2seq import Seq2Seq, fill_prompt
 from qgrun.errors import QgError
 from qgrun.files.inputs import Inputs
 from qgrun.files.journal import Journal, Tally, journal_paths
-from qgrun.files.readers import Source
 from qgrun.files.writers import Output
 from qgrun.options import Options
 from qgrun.records import record_id
@@ -41,7 +41,7 @@ class Lesson:
 def teach(
     student: Pipeline,
     lesson: Lesson,
-    source: Source,
+    inputs: Inputs,
     out: Path,
     resume: bool,
     batch_size: int,
@@ -49,22 +49,25 @@ def teach(
 ) -> Tally:
     """`out` appears only when it is complete; rows are saved every `batch_size` records."""
     for path in (out, *journal_paths(out)):
-        Inputs([source.path]).check_not_overwritten(path)
+        inputs.check_not_overwritten(path)
+    for source in inputs.sources:
+        if not source.is_regular_file:
+            raise QgError(f"{source.name} is not a file, so a run could not be resumed; save it")
     options = student.options(max_answers=lesson.max_answers)
     job = {
-        "input": sha256(source.path),
-        "way of reading the input": repr(source.columns),
+        "input": [sha256(source.path) for source in inputs.sources],
+        "way of reading the input": inputs.reading,
         "model": student.bundle.manifest.files,
         **asdict(lesson),
     }
     with Journal(Output(out), job, resume) as journal:
         tally = journal.progress.tally
         teacher = Seq2Seq(lesson.teacher, device)
-        records = islice(enumerate(source.records(), 1), tally.records, None)
+        records = islice(enumerate(inputs.records(), 1), tally.records, None)
         left_out = Counter(tally.errors)
         while chunk := list(islice(records, batch_size)):
             unasked = list(_unasked(student, chunk, options, left_out))
-            questions = _ask(teacher, lesson, [job.window for _, job in unasked], batch_size)
+            questions = _ask(teacher, lesson, [window for _, window in unasked], batch_size)
             rows = []
             for (row, _), question in zip(unasked, questions, strict=True):
                 if question:
@@ -77,7 +80,7 @@ def teach(
             journal.append(rows, digest="")
             console.log(f"{tally.questions:,} questions from {tally.records:,} records")
         if not tally.questions:
-            raise QgError(f"{source.path} gave no training row; left out: {described(tally)}")
+            raise QgError(f"the input gave no training row; left out: {described(tally)}")
         journal.complete()
     return tally
 
@@ -100,23 +103,24 @@ def first_fit(hypotheses: Sequence[str], window: Window) -> str | None:
 
 
 def _unasked(
-    student: Pipeline, chunk: Sequence[tuple[int, object]], options: Options, left_out: Counter[str]
-) -> Iterator[tuple[Row, Job]]:
-    """A row for each given or picked answer, all but its question."""
+    student: Pipeline, chunk: Sequence[Numbered], options: Options, left_out: Counter[str]
+) -> Iterator[tuple[Row, Window]]:
+    """A row for each given or picked answer, all but its question, with its window."""
     items = student.prepare([raw for _, raw in chunk], options)
     for (number, raw), item in zip(chunk, items, strict=True):
         if not isinstance(item, Prepared):
             left_out[item.code] += 1
             continue
         context = item.record.context
-        for job in item.jobs[: options.max_answers]:
+        for n, job in enumerate(item.jobs[: options.max_answers], 1):
             row = {
                 "id": record_id(raw, number),
+                "question_id": f"{number}-{n}",
                 "context": context,
                 "answer": context[job.answer.start : job.answer.end],
                 "answer_start": job.answer.start,
             }
-            yield row | item.record.extra, job
+            yield row | item.record.extra, job.window
 
 
 def _ask(

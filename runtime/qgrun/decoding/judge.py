@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
+from qgrun.decoding.pieces import Numbered, Rows
 from qgrun.decoding.seq2seq import PROMPT, Seq2Seq, fill_prompt
 from qgrun.options import Options
 from qgrun.results import Alternative, Result
@@ -11,7 +12,7 @@ _BEFORE, _AFTER = 400, 200  # characters that the judge reads on either side of 
 
 
 def for_judge(options: Options) -> Options:
-    """The same search, returning a question for each place in the beam."""
+    """Options that return a question for each place in the beam."""
     return options.changed(n_best=options.beam)
 
 
@@ -22,9 +23,7 @@ class Judge:
         self.name = name
         self._model = Seq2Seq(name)
 
-    def rerank(
-        self, chunk: Sequence[tuple[int, object]], rows: Sequence[list[Result]], options: Options
-    ) -> list[list[Result]]:
+    def rerank(self, chunk: Sequence[Numbered], rows: Rows, options: Options) -> Rows:
         """`rows` were decoded from `chunk` with `for_judge(options)`."""
         return [
             [x if x.error else self._reranked(x, _is_steered(record), options) for x in results]

@@ -13,10 +13,7 @@ from qgtrain.cli.arguments import Device, Threads, choose_device, set_up_torch
 
 
 def teach(
-    file: Annotated[
-        Path,
-        Argument(metavar="INPUT", help="Your text or records.", exists=True, dir_okay=False),
-    ],
+    files: Annotated[list[Path], Argument(metavar="INPUT...", help="Files or folders of text.")],
     teacher: Annotated[str, Option(help="A Hugging Face sequence-to-sequence model, or a folder.")],
     out: Annotated[Path, Option(help="The training file to write, such as taught.jsonl.")],
     prompt: Annotated[
@@ -35,17 +32,17 @@ def teach(
 ) -> None:
     """Have a larger model write questions about your text, as a file that `fit` reads."""
     from qgrun.bundle.manifest import Bundle
-    from qgrun.files.readers import Source
+    from qgrun.files.inputs import Inputs
     from qgrun.generator import open_pipeline
     from qgtrain import teach as teaching
 
     lesson = teaching.Lesson(teacher, prompt, beam, max_answers)
-    source = Source(file, columns=tuple(column or ()))
+    inputs = Inputs(files, columns=tuple(column or ()))
     set_up_torch(threads)
     student = open_pipeline(Bundle.open(model), "cpu", threads)
     try:
         tally = teaching.teach(
-            student, lesson, source, out, resume, batch_size, choose_device(device)
+            student, lesson, inputs, out, resume, batch_size, choose_device(device)
         )
     except KeyboardInterrupt:
         say("interrupted; add --resume to finish")

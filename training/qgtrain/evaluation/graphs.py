@@ -45,7 +45,7 @@ def graph_statistics(annotator: Annotator, passages: Sequence[str]) -> dict[str,
 def sentence_graphs(
     annotator: Annotator, texts: Sequence[str]
 ) -> Iterator[list[tuple[Tokens, range, Graph]]]:
-    passages = [Passage(text) for text in texts]
+    passages = [Passage(text, annotator.features_version) for text in texts]
     annotate(annotator, ((p, range(len(p.tokens))) for p in passages if len(p.tokens)))
     for passage in passages:
         found = []

@@ -20,7 +20,7 @@ def reference_paths(pipeline: Pipeline, rows: Sequence[Row]) -> list[QueryPath |
     for chunk in chunks(rows):
         for item in pipeline.prepare([row for _, row in chunk], pipeline.options()):
             if isinstance(item, Prepared):
-                window, asked = item.jobs[0].window, set(question_words(item.record.reference))
+                window, asked = item.jobs[0].window, _words(pipeline, item.record.reference)
                 paths.append(reference_path(window, window_graph(window), asked))
             else:
                 paths.append(None)
@@ -39,12 +39,17 @@ def predict(
     for row, path in zip(rows, paths or [None] * len(rows), strict=True):
         record = {name: row[name] for name in ("context", "answer", "answer_start")}
         if path:
-            told = involved_only(path, set(question_words(row["question"]))) if is_oracle else path
-            record["path"] = [part.text for part in told.components]
+            if is_oracle:
+                path = involved_only(path, _words(pipeline, row["question"]))
+            record["path"] = [part.text for part in path.components]
         records.append(record)
     return [
         found[0].question or "" for chunk in chunks(records) for found in pipeline(chunk, options)
     ]
+
+
+def _words(pipeline: Pipeline, question: str) -> set[str]:
+    return set(question_words(question, pipeline.annotator.features_version))
 
 
 def read_predictions(path: Path, rows: Sequence[Row]) -> list[str]:
