@@ -1,6 +1,7 @@
 """Options are declared once; the checks, flags, schema and documentation follow."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import typer
 from qgrun import QgError
 from qgrun.cli import app
 from qgrun.options import DECLARED, Options, options_schema
+from tests.support import ROOT
 
 RELEASED_FLAGS = {
     "decode": "beam beta n-best patience min-length max-length no-repeat-ngram coverage-penalty "
@@ -40,6 +42,15 @@ def test_the_schema_states_the_range_that_is_enforced(name):
         assert getattr(widest.changed(**{name: limit}), name) == limit
         with pytest.raises(QgError, match=f"{name} is .* from {DECLARED[name].range}$"):
             widest.changed(**{name: limit + beyond})
+
+
+def test_the_manual_lists_every_option_with_its_range():
+    page = (ROOT / "docs/decoding.md").read_text()
+    table = page[page.index("## Options") :].split("\n\n")[2]
+    listed = dict(re.findall(r"^\| `(\w+)` \| (.*?) \|", table, re.MULTILINE))
+    assert listed.keys() == DECLARED.keys()
+    ranges = {name: declared.range for name, declared in DECLARED.items() if declared.range}
+    assert {name: listed[name].replace(",", "") for name in ranges} == ranges
 
 
 def test_numpy_scalars_become_plain_values():

@@ -2,18 +2,13 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
-import typer
 from typer import Argument, Option
 
-from qgrun.options import DECLARED, Declared, Options
+from qgrun.options import DECLARED, Declared
 
 Command = TypeVar("Command", bound=Callable[..., None])
-
-
-def search_option(about: str) -> Any:
-    return Option(help=about, rich_help_panel="Search (defaults come from the model)")
 
 
 Model = Annotated[str, Option(help="pathqg_v, ean, or a bundle's folder.")]
@@ -28,14 +23,6 @@ Text = Annotated[str, Argument(help="The passage.")]
 Answer = Annotated[str | None, Option(help="The answer; without one, answers are picked.")]
 AnswerStart = Annotated[int | None, Option(help="The answer's offset, if it occurs twice.")]
 End = Annotated[str | None, Option(help="PathQG: the entity where the path ends.")]
-Beam = Annotated[int | None, search_option("Hypotheses kept at each step.")]
-Beta = Annotated[float | None, search_option("Weight of uncertainty; 0 is ordinary beam search.")]
-NBest = Annotated[int | None, search_option("Questions returned for each answer.")]
-MaxAnswers = Annotated[int | None, search_option("Picked answers for each passage, at most.")]
-MinScore = Annotated[
-    float | None, search_option("Drop picked answers whose question scores lower.")
-]
-Hops = Annotated[int | None, search_option("PathQG: how many facts the path holds.")]
 
 
 def with_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
@@ -64,8 +51,3 @@ def _flag(declared: Declared) -> inspect.Parameter:
         default=None,
         annotation=Annotated[declared.kind | None, flag],
     )
-
-
-def given_options(context: typer.Context) -> dict[str, Any]:
-    """The command's arguments that are decoding options."""
-    return {name: x for name, x in context.params.items() if name in Options.__struct_fields__}

@@ -147,3 +147,15 @@ STEERED = [
 @pytest.mark.parametrize("options", STEERED)
 def test_the_cuda_kernels_agree_with_the_oracle(machine, tiny, rows, options):  # noqa: F811
     assert_oracle_agrees(open_pipeline(Bundle.open(tiny), "cuda"), rows[:40:13], beam=2, **options)
+
+
+@pytest.mark.parametrize("options", STEERED)
+def test_the_command_and_the_server_agree_with_the_api(cli, plain, tmp_path, rows, options):
+    wanted = plain.generate(rows[:2], **options)
+    flags = [f"--{name.replace('_', '-')}={x}".removesuffix("=True") for name, x in options.items()]
+    path = write_lines(tmp_path / "rows.jsonl", rows[:2])
+    done = cli("qgrun", "decode", path, "--model", TINY / "pathqg_v", *flags)
+    assert same_rows(map(json.loads, done.out.splitlines()), wanted)
+    with TestClient(create_app(plain)) as client:
+        reply = client.post("/v1/generate", json={"records": rows[:2], "options": options})
+    assert same_rows(reply.json()["results"], wanted)
