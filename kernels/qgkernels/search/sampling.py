@@ -32,7 +32,7 @@ def sample(
         shares = np.cumsum(weights) / weights.sum()
         kept = min(kept, 1 + int(np.count_nonzero(shares < rules.top_p)))
     noisy = logs[:kept] + rules.temperature * _gumbel(seed, step, streams, ids[:kept])
-    return ids[np.sort(noisy.argmax(-1))]
+    return np.take(ids, np.sort(noisy.argmax(-1)))
 
 
 def _gumbel(seed: np.int32, step: int, streams: NDArray[Any], ids: NDArray[Any]) -> NDArray[Any]:
@@ -46,4 +46,4 @@ def _scrambled(x: NDArray[Any]) -> NDArray[Any]:
     """MurmurHash3's finaliser, on unsigned 32-bit integers."""
     x = (x ^ x >> 16) * np.uint32(0x85EBCA6B)
     x = (x ^ x >> 13) * np.uint32(0xC2B2AE35)
-    return x ^ x >> 16
+    return np.asarray(x ^ x >> 16)

@@ -21,10 +21,11 @@ class Page(HTMLParser):
         self.text += data
 
 
-def test_the_trace_follows_the_best_hypothesis(pipeline, generator, rows):
+@pytest.mark.parametrize("options", [{}, dict(rerank=4), dict(prefix="Why", temperature=1)])
+def test_the_trace_follows_the_chosen_hypothesis(pipeline, generator, rows, options):
     for row in rows[:6]:
-        traced = trace(pipeline, row, pipeline.options())
-        assert traced.result.question == generator.generate([row])[0].question
+        traced = trace(pipeline, row, pipeline.options(**options))
+        assert traced.result.question == generator.generate([row], **options)[0].question
         assert fmean(step.uncertainty for step in traced.steps) == pytest.approx(
             traced.result.uncertainty, abs=1e-4
         )

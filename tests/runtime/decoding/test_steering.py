@@ -1,5 +1,7 @@
 """Sampling, prefixes, scoring and alternatives, as users meet them."""
 
+import json
+
 import pytest
 
 from qgrun import Generator, QgError
@@ -7,7 +9,8 @@ from qgrun.bundle.manifest import Bundle
 from qgrun.decoding.alternatives import gist
 from qgrun.generator import open_pipeline
 from tests.runtime.backends.gpu.conftest import machine  # noqa: F401
-from tests.support import TINY, assert_oracle_agrees, same_rows
+from tests.runtime.server.test_server import talk
+from tests.support import TINY, assert_oracle_agrees, same_rows, write_lines
 
 MILL = {"context": "Edvard Lund built the mill in Aarhus in 1854.", "answer": "1854"}
 
@@ -156,6 +159,6 @@ def test_the_command_and_the_server_agree_with_the_api(cli, plain, tmp_path, row
     path = write_lines(tmp_path / "rows.jsonl", rows[:2])
     done = cli("qgrun", "decode", path, "--model", TINY / "pathqg_v", *flags)
     assert same_rows(map(json.loads, done.out.splitlines()), wanted)
-    with TestClient(create_app(plain)) as client:
-        reply = client.post("/v1/generate", json={"records": rows[:2], "options": options})
+    body = {"records": rows[:2], "options": options}
+    reply = talk(plain, lambda client: client.post("/v1/generate", json=body))
     assert same_rows(reply.json()["results"], wanted)

@@ -54,7 +54,8 @@ def trace(pipeline: Pipeline, record: Mapping[str, Any], options: Options) -> Tr
     if result.error:
         raise QgError(result.error.message)
 
-    ids = found.hypotheses[0].ids
+    # With `rerank`, the question may not be the search's first. Its score says which one it is.
+    ids = min(found.hypotheses, key=lambda x: abs(x.score - (result.score or 0))).ids
     words = [word.spelling for word in spell(ids, job.window, bundle.vocabulary)]
     steps = []
     for t, (word, arrays) in enumerate(zip([*words, "?"], seen, strict=False)):

@@ -25,7 +25,10 @@ def build(sanitizer=None, half=False):
     atexit.register(folder.cleanup)
     fibers, out = Path(folder.name, "fibers.o"), Path(folder.name, "kernels")
     compiler = ["g++", "-std=c++17", "-O1", "-g", "-fPIC", f"-I{HERE}", f"-I{KERNELS}"]
-    compiler += ["-DQG_HALF"] * half + ["-DSHIM_TSAN"] * (sanitizer == "thread")
+    if half:
+        compiler.append("-DQG_HALF")
+    if sanitizer == "thread":
+        compiler.append("-DSHIM_TSAN")
     subprocess.run([*compiler, "-c", HERE / "fibers.cpp", "-o", fibers], check=True)
     kind = f"-fsanitize={sanitizer}" if sanitizer else "-shared"
     subprocess.run([*compiler, kind, HERE / "kernels.cpp", fibers, "-o", out], check=True)
