@@ -14,7 +14,7 @@ THREADS = 128
 KERNELS = (*OPERATIONS, "move_rows")
 
 _WARP = 32
-_ARRAYS, _MOVES = 32, 64
+_ARRAYS, _MOVES, _UNIT = 32, 64, 2  # as in moves.cu
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Launch(NamedTuple):
 class Moves(ctypes.Structure):
     _fields_ = (
         ("arrays", ctypes.c_void_p * _ARRAYS),
-        ("row_words", ctypes.c_int32 * _ARRAYS),
+        ("row_units", ctypes.c_int32 * _ARRAYS),
         ("sources", ctypes.c_int32 * _MOVES),
         ("targets", ctypes.c_int32 * _MOVES),
     )
@@ -69,13 +69,14 @@ def step_launches(
 def move_launches(
     arrays: Sequence[DeviceArray], sources: Sequence[int], targets: Sequence[int]
 ) -> Iterator[Launch]:
-    """`array[targets] = array[sources]` for arrays of 4-byte values; no row may be in both."""
-    if any(array.dtype.itemsize != 4 for array in arrays):
-        raise ValueError("only arrays of 4-byte values can be moved")
+    """`array[targets] = array[sources]` for each array; no row may be in both."""
+    row_bytes = [array.head(1).nbytes for array in arrays]
+    if any(size % _UNIT for size in row_bytes):
+        raise ValueError(f"rows of {row_bytes} bytes cannot move in units of {_UNIT}")
     addresses = tuple(array.address for array in arrays)
-    words = tuple(prod(array.shape[1:]) for array in arrays)
+    units = tuple(size // _UNIT for size in row_bytes)
     for start in range(0, len(sources), _MOVES):
         ends = tuple(sources[start : start + _MOVES]), tuple(targets[start : start + _MOVES])
         yield Launch(
-            "move_rows", (len(arrays), len(ends[0])), THREADS, Moves(addresses, words, *ends)
+            "move_rows", (len(arrays), len(ends[0])), THREADS, Moves(addresses, units, *ends)
         )
