@@ -15,7 +15,12 @@ from qgrun.ray import QuestionMapper
 
 
 def decode_folder(
-    source: Path, out: Path, model: str = "pathqg_v", actors: int = 1, gpu: bool = False
+    source: Path,
+    out: Path,
+    model: str = "pathqg_v",
+    actors: int = 1,
+    gpu: bool = False,
+    actors_per_gpu: int = 1,
 ) -> None:
     if parquet := sorted(source.glob("*.parquet")):
         records = ray.data.read_parquet(list(map(str, parquet)))
@@ -27,10 +32,10 @@ def decode_folder(
         QuestionMapper,
         fn_constructor_kwargs={"model": model},
         batch_format="pyarrow",
-        batch_size=512,
+        batch_size=1000 if gpu else 512,
         compute=ray.data.ActorPoolStrategy(size=actors),
         num_cpus=1,
-        num_gpus=int(gpu),
+        num_gpus=1 / actors_per_gpu if gpu else 0,
     )
     questions.write_parquet(str(out))
 
@@ -41,6 +46,10 @@ if __name__ == "__main__":
     parser.add_argument("out", type=Path)
     parser.add_argument("--model", default="pathqg_v")
     parser.add_argument("--actors", type=int, default=1, help="leave a CPU free for reading")
-    parser.add_argument("--gpu", action="store_true", help="give each actor a GPU")
+    parser.add_argument("--gpu", action="store_true", help="decode on GPUs")
+    parser.add_argument("--actors-per-gpu", type=int, default=1, help="how many share each GPU")
     given = parser.parse_args()
-    decode_folder(given.source.resolve(), given.out.resolve(), given.model, given.actors, given.gpu)
+    if given.actors_per_gpu < 1 or (given.actors_per_gpu > 1 and not given.gpu):
+        parser.error("--actors-per-gpu must be 1 or more, and needs --gpu")
+    folders = given.source.resolve(), given.out.resolve()
+    decode_folder(*folders, given.model, given.actors, given.gpu, given.actors_per_gpu)

@@ -2,34 +2,49 @@
 
 import hashlib
 import math
+import warnings
+from functools import partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, get_type_hints
 
 import msgspec
 import pyarrow as pa
 import ray
+from msgspec import inspect
 
+from qgrun.backends import BACKENDS, first_that_starts
 from qgrun.bundle.shipped import DEFAULT_MODEL
-from qgrun.errors import QgError
+from qgrun.errors import QgError, RecordError
 from qgrun.files.columns import Columns
-from qgrun.generator import Changes, Generator
+from qgrun.generator import Generator
+from qgrun.options import Changes
 from qgrun.records import INPUT_FIELDS, kept_name
-from qgrun.results import Result
+from qgrun.results import OUTPUT_FIELDS, Result
 
 __all__ = ["QuestionMapper"]
 
-_TEXT, _NUMBER = pa.string(), pa.float64()
+_SCALARS = {
+    inspect.StrType: pa.string(),
+    inspect.IntType: pa.int64(),
+    inspect.FloatType: pa.float64(),
+}
+
+
+def _arrow_type(kind: inspect.Type) -> Any:
+    if isinstance(kind, inspect.UnionType):  # with None, which every Arrow type admits
+        return _arrow_type(kind.types[0])
+    if isinstance(kind, inspect.VarTupleType):
+        return pa.list_(_arrow_type(kind.item_type))
+    if isinstance(kind, inspect.DataclassType):
+        return pa.struct({field.name: _arrow_type(field.type) for field in kind.fields})
+    return _SCALARS[type(kind)]
+
+
+# Our own columns. Those of any type, such as `id`, take theirs from the input.
 _TYPES = {
-    **dict.fromkeys(("question_id", "context", "question", "answer"), _TEXT),
-    "answer_start": pa.int64(),
-    "score": _NUMBER,
-    "uncertainty": _NUMBER,
-    "path": pa.list_(pa.struct({"text": _TEXT, "weight": _NUMBER})),
-    "alternatives": pa.list_(
-        pa.struct({"question": _TEXT, "score": _NUMBER, "uncertainty": _NUMBER})
-    ),
-    "warnings": pa.list_(_TEXT),
-    "error": pa.struct({"code": _TEXT, "message": _TEXT}),
+    name: _arrow_type(inspect.type_info(kind))
+    for name, kind in get_type_hints(Result).items()
+    if name in OUTPUT_FIELDS and kind is not Any
 }
 
 
@@ -45,17 +60,22 @@ class QuestionMapper:
         *,
         backend: str | None = None,
         threads: int | None = None,
+        batch_size: int | None = None,
         **options: Unpack[Changes],
     ) -> None:
         """By default it uses the CPUs that Ray gave the actor, and a GPU only if it gave one."""
         granted: dict[str, float] = {}
         if ray.is_initialized() and ray.get_runtime_context().get_actor_id():
             granted = ray.get_runtime_context().get_assigned_resources()
-        self._generator = Generator.load(
-            model,
-            backend=backend or ("auto" if granted.get("GPU") else "cpu"),
-            threads=threads or max(1, math.floor(granted.get("CPU", 1))),
-        )
+        threads = threads or max(1, math.floor(granted.get("CPU", 1)))
+        load = partial(Generator.load, model, threads=threads, batch_size=batch_size)
+        if backend in (None, "auto") and granted.get("GPU"):
+            self._generator, reasons = first_that_starts(BACKENDS, lambda name: load(backend=name))
+            if self._generator.backend == "cpu":
+                message = f"this actor was given a GPU but runs on cpu{reasons}"
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
+        else:
+            self._generator = load(backend=backend or "cpu")
         self._options = options
         self._generator.generate([], **options)  # a bad option fails now, and once
 
@@ -65,12 +85,12 @@ class QuestionMapper:
         columns = Columns()
         columns.check_header(batch.column_names, "the dataset")
         names = columns.renamed(tuple(batch.column_names))
-        read: list[Any] = list(map(columns.record, batch.to_pylist()))
-        records = [record | {"id": row} for row, record in enumerate(read)]
+        read = map(columns.record, batch.to_pylist())
+        records = [_numbered(record, row) for row, record in enumerate(read)]
         results = self._generator.generate(records, **self._options)
 
         named = batch.rename_columns(names)
-        ids = named["id"] if "id" in names else pa.nulls(len(named), _TEXT)
+        ids = named["id"] if "id" in names else pa.nulls(len(named), pa.string())
         ids = ids.take(pa.array([result.id for result in results], pa.int64()))
         # A failed record's row holds only its id and its error.
         given = named.take(pa.array([None if r.error else r.id for r in results], pa.int64()))
@@ -86,6 +106,13 @@ class QuestionMapper:
             table["reference"] = given["question"]
         table |= {kept_name(name, names): given[name] for name in names if name not in INPUT_FIELDS}
         return pa.table(table)
+
+
+def _numbered(record: Any, row: int) -> Any:
+    """The record with its row as its id, by which its results find their columns."""
+    if isinstance(record, RecordError):
+        return RecordError(record.code, record.message, row)
+    return record | {"id": row}
 
 
 def _question_id(identifier: object, result: Result) -> str | None:

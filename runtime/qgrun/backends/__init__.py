@@ -2,11 +2,14 @@
 
 import ctypes
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from qgrun.backends.base import Backend
 from qgrun.bundle.manifest import Bundle
 from qgrun.errors import QgError, missing_extra, quoted
+
+T = TypeVar("T")
 
 BACKENDS = ("tensorrt", "cuda", "cpu")  # best first
 
@@ -14,20 +17,42 @@ BACKENDS = ("tensorrt", "cuda", "cpu")  # best first
 def open_backend(
     name: str, bundle: Bundle, threads: int, device: int = 0, batch_size: int | None = None
 ) -> Backend:
-    """A backend asked for by name works or raises. `auto` takes the best one that works."""
-    if name != "auto":
-        if name not in BACKENDS:
-            raise QgError(f"no backend named {quoted(name)}; choose auto, {', '.join(BACKENDS)}")
-        return _opener(name)(bundle, threads, device)
-    passed = []
-    for candidate in BACKENDS[:-1] if _has_driver() else ():
+    """A backend asked for by name works or raises. `auto` takes the best one that works.
+
+    A GPU backend makes room for `batch_size` examples at once.
+    """
+    if name == "auto":
+        backend, reasons = first_that_starts(
+            BACKENDS if _has_driver() else ("cpu",),
+            lambda candidate: open_backend(candidate, bundle, threads, device, batch_size),
+        )
+        backend.description += reasons
+        return backend
+    if name not in BACKENDS:
+        raise QgError(f"no backend named {quoted(name)}; choose auto, {', '.join(BACKENDS)}")
+    if name == "cpu":
+        from qgrun.backends.cpu.backend import CpuBackend
+
+        return CpuBackend(bundle, threads)
+    bundle.check_portable_precision()
+    try:
+        from qgrun.backends.gpu.backend import GpuBackend
+        from qgrun.backends.gpu.cuda import Sessions
+        from qgrun.backends.gpu.tensorrt import Engines
+    except ImportError as error:
+        raise missing_extra(error, "gpu" if name == "cuda" else "tensorrt") from error
+    return GpuBackend(name, bundle, device, batch_size, Sessions if name == "cuda" else Engines)
+
+
+def first_that_starts(names: Sequence[str], start: Callable[[str], T]) -> tuple[T, str]:
+    """Also why each earlier backend did not, as text to append to a description."""
+    reasons = ""
+    for name in names[:-1]:
         try:
-            return _opener(candidate)(bundle, threads, device)
+            return start(name), reasons
         except QgError as error:
-            passed.append(f"; not {candidate}: {error}")
-    backend = _opener("cpu")(bundle, threads, device)
-    backend.description += "".join(passed)
-    return backend
+            reasons += f"; not {name}: {error}"
+    return start(names[-1]), reasons
 
 
 def _has_driver() -> bool:
@@ -37,20 +62,3 @@ def _has_driver() -> bool:
     except OSError:
         return False
     return True
-
-
-def _opener(name: str) -> Callable[[Bundle, int, int], Backend]:
-    try:
-        if name == "tensorrt":
-            from qgrun.backends.gpu.tensorrt import open_tensorrt
-
-            return lambda bundle, _, device: open_tensorrt(bundle, device)
-        if name == "cuda":
-            from qgrun.backends.gpu.cuda import open_cuda
-
-            return lambda bundle, _, device: open_cuda(bundle, device)
-    except ImportError as error:
-        raise missing_extra(error, "gpu" if name == "cuda" else "tensorrt") from error
-    from qgrun.backends.cpu.backend import CpuBackend
-
-    return lambda bundle, threads, _: CpuBackend(bundle, threads)

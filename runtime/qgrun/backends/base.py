@@ -81,7 +81,7 @@ class Backend(ABC):
         sizes = graph.sizes(inputs)
         with self.workspace() as space:
             tensors = {
-                name: space.array(f"{role}.{name}", spec.sized(sizes), spec.dtype)
+                name: space.array(name, spec.sized(sizes), spec.dtype)
                 for name, spec in graph.tensors.items()
             }
             for name in graph.inputs:

@@ -1,7 +1,7 @@
 """What is installed, which backends work, and whether they give the CPU's results."""
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated
 
 import typer
@@ -11,10 +11,7 @@ from qgrun.backends import BACKENDS, open_backend
 from qgrun.backends.allowance import cpu_allowance
 from qgrun.bundle.manifest import Bundle
 from qgrun.bundle.shipped import DEFAULT_MODEL
-from qgrun.cli.arguments import (
-    Device,
-    Model,
-)
+from qgrun.cli.arguments import Device, Model
 from qgrun.cli.program import NOTHING_DONE
 from qgrun.errors import QgError
 
@@ -36,17 +33,10 @@ def doctor(
 
 def examine(bundle: Bundle, device: int, verify: bool, report: Callable[[str], None]) -> bool:
     """Whether some backend works, and none that works gives wrong results."""
-    versions = {name: version for name in _PACKAGES if (version := _version(name))}
-    report(f"Python {platform.python_version()} on {platform.platform()}, {cpu_allowance()} CPUs")
-    report("packages: " + ", ".join(f"{name} {version}" for name, version in versions.items()))
-    if {"onnxruntime", "onnxruntime-gpu"} <= versions.keys():
-        report(
-            "conflict: onnxruntime and onnxruntime-gpu overwrite each other's files; "
-            "uninstall both, then install one"
-        )
-    report(f"SIMD: {_simd()}")
-    report(f"GPUs: {_gpus()}")
+    from qgrun.decoding.verify import described, verify_backend
 
+    for line in environment():
+        report(line)
     verdicts = []
     for name in reversed(BACKENDS):
         try:
@@ -54,18 +44,33 @@ def examine(bundle: Bundle, device: int, verify: bool, report: Callable[[str], N
         except QgError as error:
             report(f"{name}: unavailable: {error}")
             continue
+        except Exception as error:
+            report(f"{name}: FAILED: {described(error)}")
+            verdicts.append(False)
+            continue
         report(f"{name}: works: {backend.description}")
         verdicts.append(True)
         try:
             if verify:
-                from qgrun.decoding.verify import verify_backend
-
                 for check, fault in verify_backend(bundle, backend):
-                    report(f"  {check}: {f'FAILED: {fault}' if fault else 'ok'}")
+                    report(f"  {check}: FAILED: {fault}" if fault else f"  {check}: ok")
                     verdicts.append(not fault)
         finally:
             backend.close()
     return bool(verdicts) and all(verdicts)
+
+
+def environment() -> Iterator[str]:
+    versions = {name: version for name in _PACKAGES if (version := _version(name))}
+    yield f"Python {platform.python_version()} on {platform.platform()}, {cpu_allowance()} CPUs"
+    yield "packages: " + ", ".join(f"{name} {version}" for name, version in versions.items())
+    if {"onnxruntime", "onnxruntime-gpu"} <= versions.keys():
+        yield (
+            "conflict: onnxruntime and onnxruntime-gpu overwrite each other's files; "
+            "uninstall both, then install one"
+        )
+    yield f"SIMD: {_simd()}"
+    yield f"GPUs: {_gpus()}"
 
 
 def _version(package: str) -> str | None:

@@ -1,7 +1,11 @@
 """Checking a backend against the plainest path: uncut graphs on the CPU, with NumPy kernels."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
+
+import numpy as np
 
 from qgkernels.search import trials
 from qgkernels.search.beams import OPERATIONS, Beams
@@ -27,29 +31,45 @@ _ANSWERS = (
     "four years",
     "300",
 )
+_SAMPLING = {"temperature": 0.8, "top_k": 40, "top_p": 0.9}
 _SCORE_TOLERANCE = {"fp32": 1e-3, "fp16": 0.05, "int8": 0.15}
 
 
+def checks_of(bundle: Bundle, backend: Backend) -> dict[str, Callable[[], str | None]]:
+    """Each check returns what is wrong, if anything."""
+    return {
+        **{name: partial(_kernel_fault, bundle, backend, name) for name in OPERATIONS},
+        "sampling": partial(_kernel_fault, bundle, backend, "top_candidates", **_SAMPLING),
+        "move_rows": partial(_move_fault, backend),
+        "questions": partial(_question_fault, bundle, backend),
+    }
+
+
 def verify_backend(bundle: Bundle, backend: Backend) -> Iterator[tuple[str, str | None]]:
-    """Each check's name, and what is wrong, if anything."""
-    checks = {name: partial(_kernel_fault, bundle, backend, name) for name in OPERATIONS}
-    for name, check in (checks | {"questions": partial(_question_fault, bundle, backend)}).items():
+    """Each check's name and its fault. An exception is a fault too."""
+    for name, check in checks_of(bundle, backend).items():
         try:
-            yield name, check()
-        except QgError as error:
-            yield name, str(error)
+            fault = check()
+        except Exception as error:
+            fault = described(error)
+        yield name, fault
 
 
-def _kernel_fault(bundle: Bundle, backend: Backend, operation: str) -> str | None:
+def described(error: Exception) -> str:
+    return str(error) if isinstance(error, QgError) else f"{type(error).__name__}: {error}"
+
+
+def _kernel_fault(bundle: Bundle, backend: Backend, operation: str, **rules: Any) -> str | None:
     manifest = bundle.manifest
     beams = trials.random_beams(
         seed=0, rows=3, width=4, beam=4, source=min(37, manifest.features.max_source),
         vocabulary=bundle.vocabulary.outputs, hidden=manifest.state_size,
-        logits=backend.graphs["step"].outputs["logits"].dtype,
+        logits=backend.graphs["step"].outputs["logits"].dtype, **rules,
     )  # fmt: skip
 
     def run(host: trials.HostBeams, operations: tuple[str, ...]) -> None:
         with backend.workspace() as space:
+            space.reserve(host.rows, host.config.beam)
             arrays = {name: space.array(name, x.shape, x.dtype) for name, x in host.arrays.items()}
             for name, array in arrays.items():
                 space.upload(array, host.arrays[name])
@@ -60,6 +80,22 @@ def _kernel_fault(bundle: Bundle, backend: Backend, operation: str) -> str | Non
     return trials.fault_of(run, beams, operation)
 
 
+def _move_fault(backend: Backend) -> str | None:
+    """Rows of whole words, and rows of an odd number of FP16 values."""
+    values = np.arange(4 * 15).reshape(4, 15)
+    hosts = {"history": values.astype(np.int32), "coverage": values.astype(np.float16)}
+    with backend.workspace() as space:
+        space.reserve(len(values), 1)
+        arrays = {name: space.array(name, x.shape, x.dtype) for name, x in hosts.items()}
+        for name, array in arrays.items():
+            space.upload(array, hosts[name])
+        space.move_rows(list(arrays.values()), np.array([2, 3]), np.array([1, 0]))
+        for array in arrays.values():
+            if not np.array_equal(space.download(array), values[[3, 2, 2, 3]]):
+                return f"rows of {array.dtype} were not moved whole"
+    return None
+
+
 def _question_fault(bundle: Bundle, backend: Backend) -> str | None:
     """In FP32 the questions must be the same. In lower precisions near ties may fall either way."""
     (chunk,) = chunks({"context": _PASSAGE, "answer": answer} for answer in _ANSWERS)
@@ -67,10 +103,15 @@ def _question_fault(bundle: Bundle, backend: Backend) -> str | None:
         plain = CpuBackend(bundle, 1, NUMPY_KERNELS, "portable")
     except QgError as error:
         return f"there is no CPU path to compare with: {error}"
-    ours, theirs = (Pipeline(bundle, b)(chunk, bundle.manifest.defaults) for b in (backend, plain))
+    options = bundle.manifest.defaults.changed(min_score=-math.inf, min_confidence=0, rerank=1)
+    ours, theirs = (Pipeline(bundle, each)(chunk, options) for each in (backend, plain))
     precision = bundle.manifest.precision
+    if backend.name == "cpu" and bundle.cpu_precision == "int8":
+        precision = "int8"
     for (found,), (wanted,) in zip(ours, theirs, strict=True):
-        close = abs((found.score or 0) - (wanted.score or 0)) <= _SCORE_TOLERANCE[precision]
+        if found.score is None or wanted.score is None:
+            return f"no question was asked: {found.error or wanted.error}"
+        close = abs(found.score - wanted.score) <= _SCORE_TOLERANCE[precision]
         if not close or (precision == "fp32" and found.question != wanted.question):
             return (
                 f"{found.question!r} ({found.score}) should be {wanted.question!r} ({wanted.score})"

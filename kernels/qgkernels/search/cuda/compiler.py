@@ -1,6 +1,7 @@
 """Compiling the kernels with NVRTC, which needs neither nvcc nor a GPU."""
 
 import hashlib
+import math
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -16,7 +17,10 @@ SOURCES = ("distributions.cu", "candidates.cu", "selection.cu", "moves.cu")
 
 def macros(half: bool, vocabulary: int) -> list[str]:
     """`half` is for FP16 logits. Shared memory holds one bit for each of `vocabulary` words."""
-    return [f"QG_MAX_VOCABULARY={-(-vocabulary // 32768) * 32768}"] + ["QG_HALF"] * half
+    defined = [f"QG_MAX_VOCABULARY={math.ceil(vocabulary / 32768) * 32768}"]
+    if half:
+        defined.append("QG_HALF")
+    return defined
 
 
 def compile_kernels(arch: str, defined: list[str], log: IO[str] | None = None) -> bytes:
@@ -35,7 +39,7 @@ def compile_kernels(arch: str, defined: list[str], log: IO[str] | None = None) -
 
 def cached_kernels(arch: str, defined: list[str], folder: Path) -> bytes:
     """Compile on first use. A cache that cannot be read or written only costs time."""
-    files = [FOLDER.parent / "beams.h", FOLDER / "block.cuh", *(FOLDER / name for name in SOURCES)]
+    files = sorted([*FOLDER.parent.glob("*.h"), *FOLDER.glob("*.cu*")])
     facts = arch, defined, nvrtc.nvrtcVersion()[1:], [path.read_bytes() for path in files]
     key = hashlib.sha256(repr(facts).encode()).digest()
     with suppress(OSError), FileStreamProgramCache(folder) as cache:

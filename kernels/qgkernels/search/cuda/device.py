@@ -15,11 +15,21 @@ class CudaError(RuntimeError):
     pass
 
 
+class OutOfMemoryError(CudaError):
+    pass
+
+
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
     status, *results = function(*arguments)
+    if status == driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
+        raise OutOfMemoryError("the GPU is out of memory")
     if status != driver.CUresult.CUDA_SUCCESS:
         raise CudaError(f"{function.__name__} failed with {status.name}")
     return results[0] if results else None
+
+
+def _text(buffer: bytes) -> str:
+    return buffer.partition(b"\0")[0].decode()
 
 
 def device_count() -> int:
@@ -39,17 +49,18 @@ class Device:
         if index >= (count := device_count()):
             raise CudaError(f"there is no GPU {index}: the driver sees {count}")
         handle = _call(driver.cuDeviceGet, index)
-        major, minor = (
-            _call(driver.cuDeviceGetAttribute, getattr(driver.CUdevice_attribute, name), handle)
-            for name in (f"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_{x}" for x in ("MAJOR", "MINOR"))
-        )
+        attribute, read = driver.CUdevice_attribute, driver.cuDeviceGetAttribute
+        major = _call(read, attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle)
+        minor = _call(read, attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle)
         self.index = index
         self.arch = f"sm_{major}{minor}"
-        self.name: str = _call(driver.cuDeviceGetName, 256, handle).partition(b"\0")[0].decode()
+        self.name: str = _text(_call(driver.cuDeviceGetName, 256, handle))
+        self.bus_id: str = _text(_call(driver.cuDeviceGetPCIBusId, 32, handle))
         self.driver_version: int = _call(driver.cuDriverGetVersion)
         self._handle = handle
         self._context = _call(driver.cuDevicePrimaryCtxRetain, handle)  # the one that engines use
         self._owned = ExitStack()
+        self._allocations: list[Any] = []
         self._kernels: dict[str, Any] = {}
         with self.current():
             flags = driver.CUstream_flags.CU_STREAM_NON_BLOCKING
@@ -70,9 +81,17 @@ class Device:
         module = self._own(_call(driver.cuModuleLoadData, cubin), driver.cuModuleUnload)
         self._kernels = {n: _call(driver.cuModuleGetFunction, module, n.encode()) for n in KERNELS}
 
+    def free_bytes(self) -> int:
+        return int(_call(driver.cuMemGetInfo))
+
     def allocate(self, size: int) -> int:
-        """The address of memory that lives until `close`."""
-        return int(self._own(_call(driver.cuMemAlloc, max(size, 1)), driver.cuMemFree))
+        """The address of memory that lives until `free_all` or `close`."""
+        self._allocations.append(_call(driver.cuMemAlloc, max(size, 1)))
+        return int(self._allocations[-1])
+
+    def free_all(self) -> None:
+        while self._allocations:
+            driver.cuMemFree(self._allocations.pop())
 
     def upload(self, array: DeviceArray, values: NDArray[Any]) -> None:
         """The driver stages pageable memory before it returns, so `values` may then be freed."""
@@ -93,20 +112,9 @@ class Device:
 
     def launch(self, launches: Iterable[Launch]) -> None:
         for kernel, grid, threads, argument in launches:
-            function, arguments = self._kernels[kernel], ((argument,), (None,))
-            _call(
-                driver.cuLaunchKernel,
-                function,
-                *grid,
-                1,
-                threads,
-                1,
-                1,
-                0,
-                self._stream,
-                arguments,
-                0,
-            )
+            sizes = *grid, 1, threads, 1, 1, 0  # the grid, the block, and dynamic shared memory
+            arguments = (argument,), (None,)
+            _call(driver.cuLaunchKernel, self._kernels[kernel], *sizes, self._stream, arguments, 0)
 
     def capture(self, work: Callable[[], None]) -> Any:
         """Record what `work` queues, without running it, as a CUDA graph for `replay`."""
@@ -130,6 +138,7 @@ class Device:
     def close(self) -> None:
         with self.current():
             driver.cuStreamSynchronize(self._stream)
+            self.free_all()
             self._owned.close()
         driver.cuDevicePrimaryCtxRelease(self._handle)
 

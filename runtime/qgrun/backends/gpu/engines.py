@@ -9,9 +9,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any, TypeVar
 
-from qgrun.backends.gpu.profiles import profile
+from qgrun.backends.gpu.profiles import DEFAULT_CAPACITY, Capacity, profile
 from qgrun.bundle.manifest import Bundle, Role
 from qgrun.bundle.shipped import SHIPPED, model_folder
 from qgrun.bundle.storage import cache_folder, write_whole
@@ -19,19 +20,27 @@ from qgrun.errors import QgError, missing_extra
 
 T = TypeVar("T")
 
-_RTX_ARCHS = ("sm_75", "sm_80", "sm_86", "sm_89", "sm_120", "sm_121")
+RTX_ARCHS = ("sm_80", "sm_86", "sm_89", "sm_120", "sm_121")  # what its default engines cover
 
 
-def import_tensorrt(arch: str | None = None) -> Any:
-    """`tensorrt` 10 or 11 if it is installed, else `tensorrt_rtx` if that supports `arch`."""
-    try:
+def import_tensorrt(arch: str) -> Any:
+    """`tensorrt` 10 or 11 if it is installed, else `tensorrt_rtx`."""
+    with suppress(ImportError):
         return import_module("tensorrt")
+    try:
+        rtx = import_module("tensorrt_rtx")
     except ImportError as error:
-        with suppress(ImportError):
-            rtx = import_module("tensorrt_rtx")
-            if arch in (None, *_RTX_ARCHS):
-                return rtx
-        raise missing_extra(error, "tensorrt") from error
+        raise missing_extra(ImportError(name="tensorrt"), "tensorrt") from error
+    if arch not in RTX_ARCHS:
+        raise QgError(
+            f"TensorRT-RTX does not support this GPU ({arch}); in your qgdeploy checkout, run: "
+            'pip install ".[tensorrt]", or pip install ".[gpu]" for the cuda backend'
+        )
+    return rtx
+
+
+def is_rtx(trt: Any) -> bool:
+    return bool(trt.__name__ == "tensorrt_rtx")
 
 
 def logger_of(trt: Any) -> Any:
@@ -53,7 +62,9 @@ def _logger(base: Any) -> Any:
     return Logger()
 
 
-def build_engine(trt: Any, bundle: Bundle, role: Role) -> bytes:
+def build_engine(
+    trt: Any, bundle: Bundle, role: Role, capacity: Capacity = DEFAULT_CAPACITY
+) -> bytes:
     """A strongly typed engine: its precision is the one written in the graph."""
     logger = logger_of(trt)
     logger.messages.clear()
@@ -67,10 +78,10 @@ def build_engine(trt: Any, bundle: Bundle, role: Role) -> bytes:
 
     config = builder.create_builder_config()
     config.clear_flag(trt.BuilderFlag.TF32)
-    if hasattr(trt.BuilderFlag, "REQUIRE_USER_ALLOCATION"):  # RTX needs it for graph capture
+    if is_rtx(trt):  # for graph capture
         config.set_flag(trt.BuilderFlag.REQUIRE_USER_ALLOCATION)
     shapes = builder.create_optimization_profile()
-    for name, bounds in profile(bundle, role).items():
+    for name, bounds in profile(bundle, role, capacity).items():
         shapes.set_shape(name, *bounds)
     config.add_optimization_profile(shapes)
     plan = builder.build_serialized_network(network, config)
@@ -81,42 +92,56 @@ def build_engine(trt: Any, bundle: Bundle, role: Role) -> bytes:
     return bytes(plan)
 
 
+def engine_key(trt: Any, bundle: Bundle, role: Role, capacity: Capacity, gpu: str | None) -> str:
+    """ROLE-KEY. An engine of TensorRT-RTX is portable, so its key leaves the GPU out."""
+    paths = bundle.portable_file(role), *bundle.weight_files()
+    hashes = [bundle.manifest.files[path.name] for path in paths]
+    target = None if is_rtx(trt) else gpu
+    facts = trt.__name__, trt.__version__, target, hashes, profile(bundle, role, capacity)
+    return f"{role}-{digest(repr(facts).encode())}"
+
+
+def save_engine(folder: Path, key: str, plan: bytes) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    write_whole(folder / f"{key}-{digest(plan)}.engine", plan)
+
+
 def cached_engine(
-    trt: Any, bundle: Bundle, role: Role, gpu: str, load: Callable[[bytes], T | None]
+    trt: Any,
+    bundle: Bundle,
+    role: Role,
+    capacity: Capacity,
+    gpu: str,
+    load: Callable[[bytes], T | None],
 ) -> T:
     """Load the engine for `gpu`, building it if none is there that is current, whole and loads.
 
     Processes that race each build their own and rename it into place.
     """
-    manifest = bundle.manifest
-    files = [
-        manifest.files[path.name] for path in (bundle.portable_file(role), *bundle.weight_files())
-    ]
-    facts = trt.__name__, trt.__version__, gpu, manifest.precision, files, profile(bundle, role)
-    stem = f"{role}-{_digest(repr(facts).encode())}"
-    is_shipped = bundle.folder in map(model_folder, SHIPPED)
-    folders = [bundle.folder] * (not is_shipped) + [cache_folder() / "engines"]
+    key = engine_key(trt, bundle, role, capacity, gpu)
+    folders = [cache_folder() / "engines"]
+    if bundle.folder not in map(model_folder, SHIPPED):
+        folders.insert(0, bundle.folder)
 
-    for path in (path for folder in folders for path in sorted(folder.glob(f"{stem}-*.engine"))):
+    for path in (path for folder in folders for path in sorted(folder.glob(f"{key}-*.engine"))):
         with suppress(OSError):
             plan = b"" if path.is_symlink() else path.read_bytes()
-            if path.stem == f"{stem}-{_digest(plan)}" and (engine := load(plan)) is not None:
+            if path.stem == f"{key}-{digest(plan)}" and (engine := load(plan)) is not None:
                 return engine
             path.unlink()
 
-    plan = build_engine(trt, bundle, role)
+    plan = build_engine(trt, bundle, role, capacity)
     if (engine := load(plan)) is None:
         messages = "; ".join(logger_of(trt).messages)
         raise QgError(f"TensorRT cannot load the {role} engine that it built: {messages}")
     for folder in folders:  # a read-only bundle's engines go to the user's cache
         with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            write_whole(folder / f"{stem}-{_digest(plan)}.engine", plan)
+            save_engine(folder, key, plan)
             break
     return engine
 
 
-def _digest(data: bytes) -> str:
+def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 

@@ -8,11 +8,12 @@ def machine(monkeypatch):
     """A pretend GPU, on which both GPU backends start."""
     from tests.runtime.backends.gpu import doubles
 
-    pretend = doubles.Machine()
-    monkeypatch.setattr("qgkernels.search.cuda.device.driver", doubles.driver_double(pretend))
-    monkeypatch.setattr("qgrun.backends._has_driver", lambda: True)
-    monkeypatch.setitem(sys.modules, "tensorrt", doubles.tensorrt_double(pretend))
-    monkeypatch.setattr("onnxruntime.InferenceSession", doubles.session_double(pretend))
-    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CUDAExecutionProvider"])
-    monkeypatch.setattr("onnxruntime.preload_dlls", lambda: None)
-    return pretend
+    return doubles.install(monkeypatch)
+
+
+@pytest.fixture
+def rtx(machine, monkeypatch, tmp_path):
+    """The same with TensorRT-RTX alone, and no kernels of its own on disk yet."""
+    monkeypatch.setitem(sys.modules, "tensorrt", None)
+    monkeypatch.setattr("qgrun.backends.gpu.rtx.cache_folder", lambda: tmp_path / "cache")
+    return machine

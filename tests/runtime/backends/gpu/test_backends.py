@@ -2,16 +2,19 @@
 
 import os
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from qgrun import Generator, QgError
 from qgrun.backends import _has_driver, open_backend
-from qgrun.bundle.manifest import Bundle, Limits, seal
+from qgrun.backends.cpu.backend import CpuBackend
+from qgrun.backends.cpu.kernels import NUMPY_KERNELS
+from qgrun.bundle.manifest import Bundle
+from qgrun.decoding.pipeline import Pipeline
 from qgrun.decoding.search import search
 from qgrun.generator import open_pipeline
 from tests.support import TINY, same_rows
@@ -25,13 +28,19 @@ def on_cpu(model, records, **options):
 
 
 @both
+@pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
 @pytest.mark.parametrize("name", ["pathqg_v", "ean"])
-def test_questions_equal_the_cpus(machine, tmp_path, rows, backend, name):
-    model, records = shutil.copytree(TINY / name, tmp_path / name), rows[:70:13]
+def test_questions_equal_the_cpus(machine, reduced, tmp_path, rows, backend, name, precision):
+    """The records finish at different steps, so the batch is compacted."""
+    source = TINY / name if precision == "fp32" else reduced(precision, name)
+    model, records = shutil.copytree(source, tmp_path / name), rows[:70:13]
     options = dict(beam=3, n_best=2, coverage_penalty=0.2)
+    bundle = Bundle.open(model)
+    plain = Pipeline(bundle, CpuBackend(bundle, 1, NUMPY_KERNELS, "portable"))
+    wanted = chain(*plain(list(enumerate(records, 1)), plain.options(**options)))
     with Generator.load(model, backend=backend, device=1) as generator:
         assert generator.backend == backend
-        assert same_rows(generator.generate(records, **options), on_cpu(model, records, **options))
+        assert same_rows(generator.generate(records, **options), wanted)
     assert machine.counts["kernel"], "finished examples were never moved out of the batch"
     assert not (machine.blocks or machine.graphs or machine.counts["open"]), (
         "close frees everything"
@@ -64,12 +73,6 @@ def test_a_step_is_one_graph_launch_and_one_small_download(machine, tiny, rows, 
     assert {len(works) for works in machine.graphs.values()} == {8}  # the network and 7 kernels
 
 
-def test_batches_beyond_the_profile_are_split(machine, tiny, rows):
-    seal(tiny, replace(Bundle.open(tiny).manifest, limits=Limits(batch=3)))
-    with Generator.load(tiny, backend="tensorrt", batch_size=64) as generator:
-        assert same_rows(generator.generate(rows[:7], beam=1), on_cpu(tiny, rows[:7], beam=1))
-
-
 def test_shapes_beyond_the_profile_are_refused(machine, tiny):
     backend = open_backend("tensorrt", Bundle.open(tiny), 1)
     inputs = {"ids": np.zeros((1, 161, 5), np.int32), "lengths": np.ones(1, np.int32)}
@@ -96,15 +99,50 @@ def test_a_failed_capture_warns_and_stays_on_the_gpu(machine, tiny, rows):
     assert machine.counts["kernel"] > 20 and not machine.counts["graph"]
 
 
-def test_captured_graphs_are_bounded(machine, tiny, rows, monkeypatch):
-    monkeypatch.setattr("qgrun.backends.gpu.backend.MAX_GRAPHS", 3)
+def test_captured_graphs_and_their_pinned_buffers_are_bounded(machine, tiny, rows, monkeypatch):
+    monkeypatch.setattr("qgrun.backends.gpu.workspace.MAX_GRAPHS", 3)
     with Generator.load(tiny, backend="cuda") as generator:
-        for beta in (0, 0.1, 0.2, 0):
-            options = dict(beam=2, beta=beta, max_length=4)
-            assert same_rows(
-                generator.generate(rows[:1], **options), on_cpu(tiny, rows[:1], **options)
-            )
-        assert len(machine.graphs) == 3
+        for beam in (2, 3, 4, 2, 3):
+            options = dict(beam=beam, max_length=3)
+            found = generator.generate(rows[:1], **options)
+            assert same_rows(found, on_cpu(tiny, rows[:1], **options))
+            assert len(machine.graphs) <= 3
+            assert len(machine.pinned) <= 2 * 3  # a warm-up run and a captured one
+
+
+@pytest.mark.filterwarnings("ignore:steps are launched one by one")
+@pytest.mark.parametrize("refuse_capture", [False, True])
+def test_pinned_buffers_do_not_grow_with_requests(machine, tiny, refuse_capture):
+    machine.refuse_capture = refuse_capture
+    pinned = []
+    with Generator.load(tiny, backend="cuda") as generator:
+        for year in range(1900, 1904):
+            record = {"context": f"It opened in {year}.", "answer": str(year)}
+            generator.generate([record], beam=1, max_length=3)
+            pinned.append(len(machine.pinned))
+    assert len(set(pinned)) == 1
+
+
+def test_earlier_graphs_are_dropped_when_a_later_capture_fails(machine, tiny, rows):
+    """The uncaptured step synchronises, which frees what the captured ones read."""
+    with Generator.load(tiny, backend="cuda") as generator:
+        before = generator.generate(rows[:1], beam=1, max_length=3)
+        machine.refuse_capture = True
+        with pytest.warns(match="capture failed"):
+            generator.generate(rows[:1], beam=2, max_length=3)
+        assert same_rows(generator.generate(rows[:1], beam=1, max_length=3), before)
+
+
+@both
+def test_options_are_data_and_need_no_new_capture(machine, tiny, rows, backend):
+    changes = [{}, dict(beta=0.6), dict(coverage_penalty=2, patience=1), dict(min_length=1)]
+    changes += [dict(no_repeat_ngram=1, hide_answer=False)]
+    with Generator.load(tiny, backend=backend) as generator:
+        for change in changes:
+            options = dict(beam=2, max_length=4) | change
+            found = generator.generate(rows[:1], **options)
+            assert same_rows(found, on_cpu(tiny, rows[:1], **options))
+    assert machine.counts["capture"] == 2  # the first step, and the others
 
 
 @both
@@ -122,35 +160,25 @@ def test_a_forked_child_is_told_why_it_cannot_decode(machine, tiny, monkeypatch)
         generator.generate([])
 
 
-@both
-@pytest.mark.parametrize("precision", ["fp16", "int8"])
-def test_reduced_precisions_decode(machine, reduced, tmp_path, backend, precision):
-    machine.half = precision == "fp16"
-    model = shutil.copytree(reduced(precision), tmp_path / "model")
-    with Generator.load(model, backend=backend) as generator:
-        record = {
-            "context": "Insulin is a hormone produced by the pancreas.",
-            "answer": "the pancreas",
-        }
-        assert generator.generate([record])[0].question == on_cpu(model, [record])[0].question
+def test_auto_takes_the_best_that_works_and_says_why_not_the_others(machine, tiny, monkeypatch):
+    def described():
+        return open_backend("auto", Bundle.open(tiny), 1).description
 
-
-def test_auto_takes_the_best_that_works_and_says_which(machine, tiny, monkeypatch):
-    assert open_backend("auto", Bundle.open(tiny), 1).description == "tensorrt (GPU 0, Double 0)"
-    monkeypatch.setattr("qgrun.backends.gpu.tensorrt.import_tensorrt", lambda _: _refuse())
-    assert open_backend("auto", Bundle.open(tiny), 1).name == "cuda"
+    assert described() == "tensorrt (GPU 0, Double 0)"
+    monkeypatch.setattr(sys.modules["tensorrt"], "Runtime", _broken)
+    assert described().startswith("cuda (GPU 0, Double 0); not tensorrt: ")
+    assert "libnvinfer is damaged" in described()
     monkeypatch.setattr("onnxruntime.get_available_providers", list)
-    described = open_backend("auto", Bundle.open(tiny), 1).description
-    assert described.startswith("cpu") and "no CUDA provider" in described
+    assert described().startswith("cpu") and "no CUDA provider" in described()
 
 
-def _refuse():
-    raise QgError("not installed")
+def _broken(*_):
+    raise TypeError("libnvinfer is damaged")
 
 
 @pytest.mark.filterwarnings("ignore:Specified provider")
 def test_onnx_runtimes_silent_fallback_to_the_cpu_is_refused(machine, tiny, monkeypatch):
-    from tests.runtime.backends.gpu.doubles import cpu_session
+    from tests.runtime.backends.gpu.doubles.machine import cpu_session
 
     monkeypatch.setattr("onnxruntime.InferenceSession", lambda *a, **_: cpu_session(*a[:2]))
     with pytest.raises(QgError, match="could not start its CUDA provider"):
@@ -161,22 +189,6 @@ def test_onnx_runtimes_silent_fallback_to_the_cpu_is_refused(machine, tiny, monk
 def test_a_missing_device_is_named(machine, tiny):
     with pytest.raises(QgError, match="there is no GPU 2: the driver sees 2"):
         Generator.load(tiny, backend="cuda", device=2)
-
-
-def test_the_doctor_verifies_every_backend_and_notices_a_wrong_kernel(
-    machine, tiny, cli, monkeypatch
-):
-    monkeypatch.setattr("qgrun.decoding.verify._ANSWERS", ("1932",))
-    done = cli("qgrun", "doctor", "--verify", "--model", tiny)
-    assert (done.status, done.out.count(": ok"), done.out.count("works")) == (0, 24, 3)
-    assert "1: Double 1, sm_89, driver for CUDA 13.0" in done.out
-
-    from tests.kernels.search import shim
-
-    real = shim.launch
-    monkeypatch.setattr(shim, "launch", lambda p, half: p[0][0] == "word_coverage" or real(p, half))
-    done = cli("qgrun", "doctor", "--verify", "--model", tiny)
-    assert done.status == 2 and "word_coverage: FAILED: overlap" in done.out
 
 
 @both

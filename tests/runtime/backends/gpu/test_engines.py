@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
-from msgspec.structs import replace
 
 from qgrun import Generator
 from qgrun.backends.gpu import engines
-from qgrun.bundle.manifest import Bundle, Limits, seal
+from qgrun.backends.gpu.profiles import DEFAULT_CAPACITY, Capacity
+from qgrun.bundle.manifest import Bundle, seal
 from qgrun.bundle.shipped import SHIPPED
 from tests.support import TINY, assert_engines_build
 
@@ -19,6 +19,12 @@ TRT = SimpleNamespace(__name__="tensorrt", __version__="11.0")
 @pytest.mark.parametrize("name", SHIPPED)
 def test_the_shipped_models_build_without_warnings(name):
     assert_engines_build(Bundle.open(name), ("annotator", "encoder", "step"))
+
+
+def test_the_builder_takes_4096_examples_at_beam_4():
+    import tensorrt_rtx
+
+    assert engines.build_engine(tensorrt_rtx, Bundle.open("pathqg_v"), "step", Capacity(4096, 4))
 
 
 @pytest.fixture
@@ -33,8 +39,8 @@ def builds(monkeypatch):
     return made
 
 
-def engine(folder, trt=TRT, gpu="A", load=bytes):
-    return engines.cached_engine(trt, Bundle.open(folder), "step", gpu, load)
+def engine(folder, trt=TRT, gpu="A", load=bytes, capacity=DEFAULT_CAPACITY):
+    return engines.cached_engine(trt, Bundle.open(folder), "step", capacity, gpu, load)
 
 
 def test_an_engine_is_built_once_and_kept_in_the_bundle(tiny, builds):
@@ -45,8 +51,7 @@ def test_an_engine_is_built_once_and_kept_in_the_bundle(tiny, builds):
 def test_stale_engines_are_not_used(tiny, builds):
     found = [engine(tiny), engine(tiny, gpu="B")]
     found.append(engine(tiny, SimpleNamespace(__name__="tensorrt", __version__="11.1")))
-    seal(tiny, replace(Bundle.open(tiny).manifest, limits=Limits(batch=5)))
-    found.append(engine(tiny))
+    found.append(engine(tiny, capacity=Capacity(8, 4)))
     manifest = Bundle.open(tiny).manifest
     (tiny / "step.onnx").write_bytes((TINY / "ean/step.onnx").read_bytes())
     seal(tiny, manifest)
