@@ -1,0 +1,1 @@
+"""One report from a machine with a GPU: `python -m benchmarks.gpu`."""
