@@ -9,9 +9,9 @@ import hashlib
 import json
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 from urllib.parse import unquote
 
 import msgspec
@@ -101,7 +101,7 @@ def make_splits(train: Path, dev: Path, out: Path) -> dict[str, int]:
 
 
 def read_squad(path: Path) -> list[Article]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rb") as file:
             return msgspec.json.decode(read_text(file, str(path)), type=Squad).data
