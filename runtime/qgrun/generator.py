@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any, NoReturn, Self, Unpack
 
@@ -14,6 +14,7 @@ from qgrun.backends.allowance import cpu_allowance
 from qgrun.bundle.manifest import Bundle
 from qgrun.bundle.shipped import DEFAULT_MODEL
 from qgrun.decoding.batcher import DynamicBatcher
+from qgrun.decoding.judge import Judge
 from qgrun.decoding.pieces import PIECE_RECORDS, SMALL_COST, Piece, Rows, cut
 from qgrun.decoding.pipeline import Pipeline
 from qgrun.decoding.scheduler import Stream, in_order
@@ -32,14 +33,16 @@ def open_pipeline(
     threads: int | None = None,
     batch_size: int | None = None,
     device: int = 0,
+    judge: str | Path | None = None,
 ) -> Pipeline:
     threads = cpu_allowance() if threads is None else threads
     threads = check_number("threads", threads, int, 1, 1024)
     device = check_number("device", device, int, 0, 1023)
     if batch_size is not None:
         batch_size = check_number("batch_size", batch_size, int, 1, 1 << 20)
+    loaded = Judge(str(judge)) if judge else None  # first, so that a bad name leaves nothing open
     opened = open_backend(backend, bundle, threads, device, batch_size)
-    return Pipeline(bundle, opened, batch_size, threads)
+    return Pipeline(bundle, opened, batch_size, threads, loaded)
 
 
 class Generator:
@@ -59,10 +62,11 @@ class Generator:
         batch_size: int | None = None,
         device: int = 0,
         precision: str = "auto",
+        judge: str | Path | None = None,
     ) -> Self:
         """Load a shipped model by name, or a bundle from its folder."""
         bundle = Bundle.open(model, precision)
-        return cls(lambda: open_pipeline(bundle, backend, threads, batch_size, device))
+        return cls(lambda: open_pipeline(bundle, backend, threads, batch_size, device, judge))
 
     @property
     def backend(self) -> str:
@@ -140,6 +144,11 @@ class Generator:
 def settled_options(generator: Generator, changes: Mapping[str, Any]) -> Options:
     """The options that a call with `changes` would decode with."""
     return generator._current().pipeline.options(**changes)
+
+
+def borrowed_pipeline(generator: Generator) -> AbstractContextManager[Pipeline]:
+    """The generator's pipeline, which is not closed while the block runs."""
+    return generator._current().in_use()
 
 
 class _Open:

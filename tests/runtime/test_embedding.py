@@ -4,6 +4,7 @@ import gc
 import inspect
 import itertools
 import multiprocessing
+import os
 import subprocess
 import sys
 import threading
@@ -32,7 +33,7 @@ def test_the_public_surface():
     assert qgrun.__all__ == ["Alternative", "Failure", "Generator", "PathPart", "QgError", "Result"]
     public = [name for name in vars(Generator) if name[0] != "_"]
     assert public == ["load", "backend", "generate", "stream", "agenerate", "close"]
-    assert parameters(Generator.load) == "model backend threads batch_size device precision"
+    assert parameters(Generator.load) == "model backend threads batch_size device precision judge"
     for method in (Generator.generate, Generator.stream, Generator.agenerate):
         assert parameters(method) == "self records options"
     assert " ".join(Options.__struct_fields__).startswith(
@@ -95,6 +96,40 @@ def test_stream_is_lazy_and_ordered(generator):
     results = generator.stream({"context": "", "id": number} for number in read)
     assert [result.id for result in itertools.islice(results, 1200)] == list(range(1, 1201))
     assert next(read) <= 1200 + 1000
+
+
+def test_a_forked_child_can_go_on_with_a_stream(rows, monkeypatch):
+    go, parent, real = threading.Event(), os.getpid(), Pipeline.begin
+
+    def begin(self, chunk, options):
+        if chunk[0][0] > 1 and os.getpid() == parent:
+            assert go.wait(120)
+        return real(self, chunk, options)
+
+    monkeypatch.setattr(Pipeline, "begin", begin)
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe()
+    with Generator.load(TINY / "ean", backend="cpu", threads=2) as generator:
+        results = generator.stream([rows[0]] + [{"context": ""}] * 599)
+        next(results)
+        context.Process(target=lambda: theirs.send([x.id for x in results]), daemon=True).start()
+        go.set()
+    assert ours.poll(120), "the child hangs"
+    assert ours.recv() == list(range(2, 601))
+
+
+def test_closing_ends_a_stream_after_the_work_that_had_begun():
+    with Generator.load(TINY / "ean", backend="cpu") as generator:
+        results = generator.stream({"context": ""} for _ in itertools.count())
+        found = [next(results)]
+    with pytest.raises(QgError, match="closed"):
+        found += results
+    assert [x.id for x in found] == list(range(1, len(found) + 1)) and len(found) <= 1000
+
+
+def test_a_large_async_call_gives_every_result_in_order(generator):
+    results = asyncio.run(generator.agenerate([{"context": ""}] * 2100))
+    assert [result.id for result in results] == list(range(1, 2101))
 
 
 def test_one_record_is_not_mistaken_for_a_list(generator):

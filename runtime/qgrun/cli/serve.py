@@ -21,6 +21,9 @@ def serve(
     threads: Threads = None,
     batch_size: BatchSize = None,
     precision: PrecisionFlag = "auto",
+    judge: Annotated[
+        str | None, Option(help="A pretrained model that chooses among the questions; slow.")
+    ] = None,
     host: Annotated[str, Option(help="There is no authentication: use a proxy.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535)] = 8000,
     max_request_bytes: Annotated[
@@ -50,5 +53,6 @@ def serve(
         batch_size=batch_size,
         device=device,
         precision=precision,
+        judge=judge,
     ) as generator:
         listener.run(app.create_app(generator, limits, say), host, port, max_connections, say)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from qgrun.backends.base import Backend
 from qgrun.bundle.manifest import Bundle
+from qgrun.decoding.judge import Judge, for_judge
 from qgrun.decoding.pieces import Numbered, Piece, Rows, cut
 from qgrun.decoding.scheduler import Scheduler, Stream, in_order
 from qgrun.decoding.search import SearchResult, search
@@ -41,12 +42,14 @@ class Pipeline:
         backend: Backend,
         batch_size: int | None = None,
         threads: int | None = None,
+        judge: Judge | None = None,
     ) -> None:
         self.bundle = bundle
         self.backend = backend
         self.batch_size = batch_size or backend.batch_size
         self.asked_batch_size = batch_size
         self.threads = threads or backend.workers
+        self.judge = judge
         self._callers: list[int] = []
         self._processes: list[Worker] = []
         self._text = TextStages(bundle, backend.evaluate, backend.annotator_tokens, self._spread)
@@ -64,8 +67,9 @@ class Pipeline:
     def __call__(self, chunk: Sequence[Numbered], options: Options) -> Rows:
         """Each record's results, by one stage after another. It is the quickest way for a few."""
         with self._calling():
-            begun = self._text.begin(chunk, options)
-            return begun.finish(self.decode(begun.examples, options))
+            searched = self.search_options(options)
+            begun = self._text.begin(chunk, searched)
+            return self.judged(chunk, begun.finish(self.decode(begun.examples, searched)), options)
 
     def stream(self, records: Iterable[object], options: Options, first: int = 1) -> Stream:
         """Pieces of `records` with their results, in order, with the stages overlapped."""
@@ -79,6 +83,13 @@ class Pipeline:
         future: Future[Rows] = Future()
         future.set_result(self(piece.chunk, options))
         return future
+
+    def search_options(self, options: Options) -> Options:
+        return for_judge(options) if self.judge else options
+
+    def judged(self, chunk: Sequence[Numbered], rows: Rows, options: Options) -> Rows:
+        """`rows` were decoded with `search_options(options)`."""
+        return self.judge.rerank(chunk, rows, options) if self.judge else rows
 
     def begin(self, chunk: Sequence[Numbered], options: Options) -> Begun:
         with self._calling():
@@ -126,7 +137,7 @@ class Pipeline:
         while self._processes:
             self._processes.pop().close()
         self.backend.close()
-        del self.prepare, self.annotator, self._text
+        del self.prepare, self.annotator, self._text, self.judge
 
     @contextmanager
     def _calling(self) -> Iterator[None]:

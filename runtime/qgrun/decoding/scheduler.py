@@ -93,6 +93,10 @@ class Stages(Lane, Protocol):
 
     def search(self, batch: list[Features], options: Options) -> list[SearchResult]: ...
 
+    def search_options(self, options: Options) -> Options: ...
+
+    def judged(self, chunk: Sequence[Numbered], rows: Rows, options: Options) -> Rows: ...
+
     def start_worker(self) -> Lane: ...
 
 
@@ -100,8 +104,9 @@ class Stages(Lane, Protocol):
 class _Work:
     """A piece on its way. Its future stays pending to the end, so it can always be cancelled."""
 
-    chunk: list[Numbered]
-    options: Options
+    piece: Piece
+    asked: Options
+    options: Options  # of its search
     future: Future[Rows] = field(default_factory=Future)
     lane: Lane | None = None
     begun: Begun | None = None
@@ -113,6 +118,7 @@ class _Batch:
     work: _Work
     indices: list[int]
     examples: list[Features]
+    weight: float  # its examples, or more if they keep long passages in memory
 
 
 class Scheduler:
@@ -139,7 +145,7 @@ class Scheduler:
         return searching + ready + 2 * max(self._workers_wanted(), 1)
 
     def submit(self, piece: Piece, options: Options) -> Future[Rows]:
-        work = _Work(piece.chunk, options)
+        work = _Work(piece, options, self._stages.search_options(options))
         with self._state:
             self._cost = piece.cost + (self._cost if self._threads else 0)
             if self._cost >= LARGE_JOB and not self._workers:
@@ -192,7 +198,7 @@ class Scheduler:
             if work.lane not in self._busy:
                 return self._start_finishing(work)
         free = [lane for lane in self._workers or [self._stages] if lane not in self._busy]
-        is_short = sum(len(batch.indices) for batch in self._batches) < self._backlog
+        is_short = sum(batch.weight for batch in self._batches) < self._backlog
         if self._fresh and free and is_short:
             return self._start_preparing(free[0])
         # A device starts on what there is, unless a size was asked for and more is on its way.
@@ -242,9 +248,10 @@ class Scheduler:
 
     def _prepare(self, work: _Work, lane: Lane) -> None:
         try:
-            begun = work.begun = lane.begin(work.chunk, work.options)
+            begun = work.begun = lane.begin(work.piece.chunk, work.options)
+            each = max(work.piece.cost / (2 * max(len(begun.examples), 1)), 1)
             batches = [
-                _Batch(work, indices, [begun.examples[i] for i in indices])
+                _Batch(work, indices, [begun.examples[i] for i in indices], each * len(indices))
                 for indices in self._stages.batches(begun.examples, work.options)
             ]
         except BaseException as error:
@@ -278,6 +285,7 @@ class Scheduler:
     def _finish(self, work: _Work, lane: Lane, begun: Begun) -> None:
         try:
             rows = begun.finish([work.found[i] for i in range(len(work.found))])
+            rows = self._stages.judged(work.piece.chunk, rows, work.asked)
         except BaseException as error:
             _fail(work, error)
         else:

@@ -2,7 +2,7 @@
 
 It is a fresh interpreter that imports only this package: never a fork, which CUDA forbids, and
 never the program's `__main__`. It loads no network, and asks its parent to run the annotator.
-Prepared records stay in it until they are finished, and a record's other fields never leave the
+Prepared records stay in it until they are finished, and a record's other fields stay in the
 parent. The two exchange MessagePack over the worker's standard input and output.
 """
 
@@ -120,7 +120,7 @@ class Local(Protocol):
 
     def begin(self, chunk: Sequence[Numbered], options: Options) -> Begun: ...
 
-    def __call__(self, chunk: Sequence[Numbered], options: Options) -> Rows: ...
+    def decode(self, examples: Sequence[Features], options: Options) -> list[SearchResult]: ...
 
 
 class _Stopped(Exception):
@@ -170,7 +170,8 @@ class Worker:
         try:
             worded = iter(self._ask(_Finish(key, list(found))).rows)
         except _Stopped:
-            return self._local(chunk, options)
+            again = self._local.begin(chunk, options)
+            return again.finish(self._local.decode(again.examples, options))
         rows = []
         for (number, raw), record in zip(chunk, parsed, strict=True):
             identifier = record_id(raw, number)
@@ -235,8 +236,9 @@ def _parsed(raw: object) -> Record | RecordError:
 
 
 def _without_passed_fields(record: Record) -> Record:
+    """Its other fields go along only if the text stages have a warning to give about them."""
     reference = record.reference if isinstance(record.reference, str) else None
-    return replace(record, reference=reference, extra={})
+    return replace(record, reference=reference, extra=record.extra if record.warnings() else {})
 
 
 def _with_passed_fields(result: Result, identifier: Any, record: Record) -> Result:
@@ -248,7 +250,7 @@ def _with_passed_fields(result: Result, identifier: Any, record: Record) -> Resu
 
 def _as_given(record: Record) -> dict[str, Any]:
     fields = {name: getattr(record, name, None) for name in INPUT_FIELDS}
-    return fields | {"question": record.reference, HINTS: record.hints}
+    return record.extra | fields | {"question": record.reference, HINTS: record.hints}
 
 
 def main(parent: str) -> None:

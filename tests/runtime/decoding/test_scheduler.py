@@ -8,10 +8,11 @@ import time
 from contextlib import closing
 from itertools import count, islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from qgrun import QgError
+from qgrun import Generator, QgError
 from qgrun.backends.cpu.backend import CpuBackend
 from qgrun.bundle.manifest import Bundle
 from qgrun.decoding import pieces, scheduler
@@ -58,11 +59,12 @@ def records(rows):
     odd = [
         {"context": ""},
         "no record",
+        {"context": rows[3]["context"], "correct_answer": "x"},
         {"context": rows[0]["context"], HINTS: Hints(((0, 3),)), "page": 2, "choices": ["a"]},
         rows[1] | {"id": object(), "note": threading.Lock(), "question": [1], "score": 1},
         rows[2] | {"answer": "not in it", "id": (1, 2)},
     ]
-    mixed = [*rows[:30], *odd]
+    mixed = [*rows[:29], *odd]
     random.Random(0).shuffle(mixed)
     return [*mixed, {"context": "Ada \ud83d built the mill in 1854.", "answer": 1854}]
 
@@ -72,6 +74,19 @@ def test_overlapped_results_are_the_serial_ones(bundle, records, threads, is_dev
     with opened(bundle, threads, is_device) as pipeline:
         assert same_rows(streamed(pipeline, records), serial(pipeline, records))
         assert not pipeline._processes
+
+
+def test_the_judge_chooses_whether_or_not_the_stages_overlap(rows, monkeypatch):
+    likes_the_last = SimpleNamespace(likelihoods=lambda _, questions: range(len(questions)))
+    monkeypatch.setattr("qgrun.decoding.judge.Seq2Seq", lambda _: likes_the_last)
+    with Generator.load(TINY / "ean") as plain, Generator.load(TINY / "ean", judge="any") as judged:
+        offered = plain.generate(rows[:7], beam=2, n_best=2, max_length=4)
+        for size in (3, 7):
+            chosen = judged.generate(rows[:size], beam=2, max_length=4)
+            assert [x.question for x in chosen] == [
+                x.alternatives[-1].question for x in offered[:size]
+            ]
+            assert not any(x.alternatives for x in chosen)
 
 
 def test_a_resumed_job_is_cut_and_scored_as_an_unbroken_one(bundle, rows):
@@ -117,6 +132,18 @@ def test_a_piece_is_prepared_while_another_is_searched(bundle, rows, threads, is
 
         pipeline.begin, pipeline.search = begin_during_a_search, search_during_a_begin
         assert len(streamed(pipeline, rows[:10])) == 10
+
+
+def test_long_passages_are_not_all_prepared_before_the_first_is_searched(bundle, rows):
+    events, submitted = [], threading.Event()
+    with opened(bundle, 1) as pipeline:
+        begin, search, options = pipeline.begin, pipeline.search, pipeline.options(**QUICK)
+        pipeline.begin = lambda *given: submitted.wait(60) and (events.append("b") or begin(*given))
+        pipeline.search = lambda *given: events.append("s") or search(*given)
+        for row in rows[:3]:
+            pipeline.submit(pieces.Piece([(1, row)], cost=1000), options)
+        submitted.set()
+    assert "".join(events) == "bsbsbs"
 
 
 def test_a_device_gets_batches_of_the_size_asked_for(bundle, rows):
