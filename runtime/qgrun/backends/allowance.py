@@ -2,20 +2,29 @@
 
 import math
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 
 def cpu_allowance(root: Path = Path("/")) -> int:
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    allowed: float = count or 1
+    for limit in _limits(root):
+        if len(limit) == 2 and limit[0].isdigit():  # no limit is written as max or -1
+            quota, period = map(int, limit)
+            allowed = min(allowed, quota / period)
+    return max(1, math.ceil(allowed))
+
+
+def _limits(root: Path) -> Iterator[list[str]]:
+    """The quota and period of cgroup v1, then of our v2 group and of each group above it."""
     groups = root / "sys/fs/cgroup"
-    own = [line[4:] for line in _words(root / "proc/self/cgroup") if line.startswith("0::/")]
-    nested = [Path(*Path(path).parts[:n]) for path in own for n in range(len(Path(path).parts) + 1)]
-    limits = [_words(groups / group / "cpu.max") for group in nested]
-    limits.append(
-        _words(groups / "cpu/cpu.cfs_quota_us") + _words(groups / "cpu/cpu.cfs_period_us")
-    )
-    quotas = [int(x[0]) / int(x[1]) for x in limits if len(x) == 2 and x[0].isdigit()]
-    return max(1, math.ceil(min([count or 1, *quotas])))
+    yield _words(groups / "cpu/cpu.cfs_quota_us") + _words(groups / "cpu/cpu.cfs_period_us")
+    for line in _words(root / "proc/self/cgroup"):
+        if line.startswith("0::/"):
+            own = Path(line.removeprefix("0::/"))
+            for group in (own, *own.parents):
+                yield _words(groups / group / "cpu.max")
 
 
 def _words(path: Path) -> list[str]:

@@ -36,8 +36,9 @@ def test_questions_equal_the_cpus(backend, model, rows):
 
 
 @pytest.mark.parametrize("precision", ["fp16", "int8"])
-def test_reduced_precisions_pass_the_doctor(backend, precision, reduced):
-    bundle = Bundle.open(reduced(precision))
+@pytest.mark.parametrize("model", SHIPPED)
+def test_reduced_precisions_pass_the_doctor(backend, model, precision, reduced):
+    bundle = Bundle.open(reduced(precision, model))
     opened = open_backend(backend, bundle, 1)
     faults = {check: fault for check, fault in verify_backend(bundle, opened) if fault}
     opened.close()
