@@ -43,7 +43,7 @@ def simulated_plan(given: argparse.Namespace, stack: ExitStack) -> parts.Plan:
     from tests.runtime.backends.gpu import doubles
 
     patches = stack.enter_context(pytest.MonkeyPatch.context())
-    # Pretend engines must never be found by a real backend.
+    # Pretend engines are kept apart from real ones.
     patches.setenv("XDG_CACHE_HOME", str(cache_folder() / "simulated"))
     gauge = partial(SimulatedGauge, doubles.install(patches))
     for precision in given.precisions:
@@ -100,9 +100,10 @@ def write_report(given: argparse.Namespace, plan: parts.Plan) -> bool:
     sections = {"Bundles": unbuilt, "Checks against the CPU": checks, "Measurements": figures}
 
     def run(section: dict[str, Findings], jobs: dict[str, Callable[[], Steps]], later: int) -> None:
-        for left, (name, part) in zip(range(len(jobs), 0, -1), jobs.items(), strict=True):
-            print(f"{part.func.__name__}: {name}", file=sys.stderr)  # type: ignore[attr-defined]
-            section[name] = runner.run(part, left + later)
+        """`later` is how many shares of the time to leave for what follows."""
+        for done, (name, part) in enumerate(jobs.items()):
+            print(f"running {name}", file=sys.stderr)
+            section[name] = runner.run(part, parts_left=len(jobs) - done + later)
             text = render(f"GPU report for {given.model}", machine, sections, given.simulate)
             given.out.write_text(text, encoding="utf-8")
 

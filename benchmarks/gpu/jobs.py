@@ -64,9 +64,7 @@ def _work(part: Callable[[], Steps], sender: Connection) -> None:
                 sender.send(("value", name, step()))
             except Exception as error:
                 sender.send(("failure", name, described(error)))
-    except (Exception, SystemExit) as error:
-        sender.send(
-            ("end", None, f"{error}" if isinstance(error, SystemExit) else described(error))
-        )
+    except Exception as error:
+        sender.send(("end", None, described(error)))
     else:
         sender.send(("end", None, None))

@@ -75,6 +75,8 @@ def measure(plan: Plan, model: str | Path, backend: str) -> Steps:
 
 def baseline(plan: Plan, model: str | Path, precision: str) -> Steps:
     """The same search in PyTorch, on the same batches. It keeps its TF32, which we turn off."""
+    gauge = plan.gauge(plan.device)  # without a GPU this fails at once
+
     import torch
 
     from benchmarks.torch_decoder import TorchDecoder
@@ -82,7 +84,6 @@ def baseline(plan: Plan, model: str | Path, precision: str) -> Steps:
 
     with closing(open_pipeline(Bundle.open(model), "cpu")) as pipeline:
         options, examples = pipeline.options(), _examples(pipeline, common.shuffled_rows(plan.data))
-    gauge = plan.gauge(plan.device)
     torch.set_float32_matmul_precision("high")
     checkpoint = Checkpoint.load(pipeline.bundle.folder)
     decoder = TorchDecoder(checkpoint, max(plan.batches), plan.torch_device)

@@ -61,6 +61,7 @@ class QuestionMapper:
         backend: str | None = None,
         threads: int | None = None,
         batch_size: int | None = None,
+        precision: str = "auto",
         **options: Unpack[Changes],
     ) -> None:
         """By default it uses the CPUs that Ray gave the actor, and a GPU only if it gave one."""
@@ -68,7 +69,9 @@ class QuestionMapper:
         if ray.is_initialized() and ray.get_runtime_context().get_actor_id():
             granted = ray.get_runtime_context().get_assigned_resources()
         threads = threads or max(1, math.floor(granted.get("CPU", 1)))
-        load = partial(Generator.load, model, threads=threads, batch_size=batch_size)
+        load = partial(
+            Generator.load, model, threads=threads, batch_size=batch_size, precision=precision
+        )
         if backend in (None, "auto") and granted.get("GPU"):
             self._generator, reasons = first_that_starts(BACKENDS, lambda name: load(backend=name))
             if self._generator.backend == "cpu":

@@ -83,14 +83,16 @@ def _kernel_fault(bundle: Bundle, backend: Backend, operation: str, **rules: Any
 def _move_fault(backend: Backend) -> str | None:
     """Rows of whole words, and rows of an odd number of FP16 values."""
     values = np.arange(4 * 15).reshape(4, 15)
-    hosts = {"history": values.astype(np.int32), "coverage": values.astype(np.float16)}
     with backend.workspace() as space:
         space.reserve(len(values), 1)
-        arrays = {name: space.array(name, x.shape, x.dtype) for name, x in hosts.items()}
-        for name, array in arrays.items():
-            space.upload(array, hosts[name])
-        space.move_rows(list(arrays.values()), np.array([2, 3]), np.array([1, 0]))
-        for array in arrays.values():
+        arrays = [
+            space.array("history", values.shape, np.int32),
+            space.array("coverage", values.shape, np.float16),
+        ]
+        for array in arrays:
+            space.upload(array, values)
+        space.move_rows(arrays, np.array([2, 3]), np.array([1, 0]))
+        for array in arrays:
             if not np.array_equal(space.download(array), values[[3, 2, 2, 3]]):
                 return f"rows of {array.dtype} were not moved whole"
     return None
