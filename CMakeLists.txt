@@ -15,6 +15,7 @@ set(LAYERS kernels/qgkernels/layers/cpp)
 nanobind_add_module(_native NOMINSIZE STABLE_ABI
   kernels/qgkernels/cpp/module.cpp
   ${LAYERS}/calls.cpp
+  ${LAYERS}/glue.cpp
   ${LAYERS}/matrix.cpp)
 target_compile_options(_native PRIVATE -fno-math-errno -Wall -Wextra)
 target_link_libraries(_native PRIVATE Threads::Threads)

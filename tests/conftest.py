@@ -67,11 +67,11 @@ def reduced(tmp_path_factory):
     """Gives a tiny bundle in `fp16` or `int8`."""
     from qgcalib import precision
     from qgrun.bundle.manifest import Bundle
-    from tests.support import GATE_ROWS, TINY
+    from tests.support import FORMAT2, GATE_ROWS
 
     @cache
     def make(kind, name="pathqg_v"):
-        folder = shutil.copytree(TINY / name, tmp_path_factory.mktemp(kind) / "bundle")
+        folder = shutil.copytree(FORMAT2 / name, tmp_path_factory.mktemp(kind) / "bundle")
         settings = precision.Settings(calibration=GATE_ROWS)
         return getattr(precision, f"to_{kind}")(Bundle.open(folder), settings, print).folder
 

@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 TINY = ROOT / "tests/fixtures/format1"  # bundles that are also checkpoints, with a tiny annotator
+FORMAT2 = ROOT / "tests/fixtures/format2"  # the same models in the newest format
 GATE_ROWS = ROOT / "calibration/qgcalib/gate_rows.json"
 
 

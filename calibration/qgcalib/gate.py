@@ -1,12 +1,12 @@
 """The accuracy gate: does a reduced precision still ask what FP32 asks?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from qgcalib.scoring import ask, bleu4
 from qgrun.backends.cpu.backend import CpuBackend
-from qgrun.backends.cpu.kernels import NUMPY_KERNELS
+from qgrun.backends.cpu.kernels import NUMPY_KERNELS, best_kernels
 from qgrun.bundle.manifest import Bundle, Target
 from qgrun.decoding.pipeline import Pipeline
 from qgrun.errors import QgError
@@ -44,7 +44,7 @@ class Gate:
         max_bleu_loss: float | None = None,
     ) -> None:
         self._records, self._threads = records, threads
-        self._wanted = self._ask(exact, "cpu")
+        self._wanted = self._ask(replace(exact, precision="fp32"), "cpu")
         if not self._wanted:
             raise QgError(f"none of the {len(records)} records for the gate could be decoded")
         self._bleu = bleu4(self._wanted)
@@ -63,9 +63,16 @@ class Gate:
         return Verdict(len(self._wanted), agreement, change, allowed, passed)
 
     def _ask(self, bundle: Bundle, target: Target) -> list[Result]:
-        """Portable graphs run as they are written, so Q/DQ pairs are simulated in float."""
-        kernels = NUMPY_KERNELS if target == "portable" else None
-        backend = CpuBackend(bundle, self._threads, kernels, target)
+        """Portable graphs run as they are written, so Q/DQ pairs are simulated in float.
+
+        The plan runs on the least exact kernels, since the bundle may move to another processor.
+        """
+        if target == "portable":
+            backend = CpuBackend(bundle, self._threads, NUMPY_KERNELS, target)
+        else:
+            kernels = best_kernels(self._threads, coarsest=True)
+            insisting = replace(bundle, precision=bundle.cpu_precision)
+            backend = CpuBackend(insisting, self._threads, kernels, target)
         return ask(Pipeline(bundle, backend), self._records, bundle.manifest.defaults)
 
 

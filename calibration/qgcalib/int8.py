@@ -1,4 +1,4 @@
-"""INT8 products. No scale depends on a row's neighbours, so no result does."""
+"""INT8 portable graphs. No scale depends on a row's neighbours, so no result does."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,33 +6,25 @@ from typing import Any
 
 import numpy as np
 import onnx
-from msgspec.structs import replace
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from qgcalib.products import Product, find_products
+from qgcalib.matmuls import Matmul, find_matmuls
 from qgcalib.surgery import extract
 from qgkernels.layers.reference import INPUT_LEVELS, quantised_weight
-from qgrun.bundle.manifest import Graph
 
 _PORTABLE_LEVELS = 127
 
 
-def quantise_stages(graph: Graph, limits: Mapping[str, float]) -> Graph:
-    """The CPU form: a product with a limit quantises its weights when it is loaded."""
-    stages = [replace(stage, limit=limits.get(stage.weight or "")) for stage in graph.stages]
-    return replace(graph, stages=stages)
-
-
 def quantise(model: onnx.ModelProto, folder: Path, limits: Mapping[str, float]) -> onnx.ModelProto:
-    """The portable form: Q/DQ pairs round the products named in `limits`."""
-    products = {p.node.output[0]: p for p in find_products(model, folder) if p.layer in limits}
+    """Put Q/DQ pairs round the matmuls named in `limits`."""
+    matmuls = {x.node.output[0]: x for x in find_matmuls(model, folder) if x.layer in limits}
     result = onnx.ModelProto()
     result.CopyFrom(model)
     del result.graph.node[:]
     for node in model.graph.node:
-        if product := products.get(node.output[0]):
-            nodes, constants = _rewritten(product, limits[product.layer])
+        if matmul := matmuls.get(node.output[0]):
+            nodes, constants = _rewritten(matmul, limits[matmul.layer])
             result.graph.node.extend(nodes)
             result.graph.initializer.extend(constants)
         else:
@@ -40,11 +32,9 @@ def quantise(model: onnx.ModelProto, folder: Path, limits: Mapping[str, float]) 
     return extract(result, result.graph.input, result.graph.output)  # drops the float weights
 
 
-def _rewritten(
-    product: Product, limit: float
-) -> tuple[list[onnx.NodeProto], list[onnx.TensorProto]]:
-    source, result = product.node.input[0], product.node.output[0]
-    levels, scales = quantised_weight(product.weight, _PORTABLE_LEVELS)
+def _rewritten(matmul: Matmul, limit: float) -> tuple[list[onnx.NodeProto], list[onnx.TensorProto]]:
+    source, result = matmul.node.input[0], matmul.node.output[0]
+    levels, scales = quantised_weight(matmul.weight, _PORTABLE_LEVELS)
     values: dict[str, NDArray[Any]] = {
         "scale": np.array(limit / INPUT_LEVELS, np.float32),
         "zero": np.array(0, np.int8),

@@ -1,8 +1,9 @@
-"""The range of each product's input, measured on real beam searches."""
+"""The range of each matmul's input, measured on real beam searches."""
 
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -11,19 +12,20 @@ from onnxruntime.quantization.calibrate import HistogramCollector
 
 from qgkernels.layers.reference import INPUT_LEVELS, WEIGHT_LEVELS, quantised_weight
 from qgrun.backends.cpu.backend import CpuBackend, HostWorkspace
+from qgrun.backends.cpu.constants import Constants, Host
 from qgrun.backends.cpu.kernels import Run
-from qgrun.backends.cpu.stages import Host, Loaded, constants_of
-from qgrun.bundle.manifest import Bundle, Role
+from qgrun.backends.cpu.stages import Loaded
+from qgrun.bundle.manifest import Bundle
 from qgrun.bundle.storage import read_json
+from qgrun.bundle.tensors import WEIGHTS_FILE, current_name
 from qgrun.decoding.pipeline import Pipeline, chunks
 from qgrun.errors import QgError, quoted
 
 FORMAT = 1
 RANGES_FILE = "ranges.json"
 METHODS = ("max", "percentile", "entropy")  # the default first
-REDUCED: tuple[Role, ...] = ("encoder", "step")  # the annotator decides features, and stays exact
 
-_MIN_SIDE = 24  # a narrower product saves less than quantising its input costs
+_MIN_SIDE = 24  # a narrower matmul saves less than quantising its input costs
 _PERCENTILE = 99.999
 _ROWS_KEPT = 16  # of each call, for estimating errors
 _CALLS_KEPT = 256
@@ -31,7 +33,7 @@ _CALLS_KEPT = 256
 
 class LayerRange(msgspec.Struct, frozen=True):
     limit: float  # inputs are clipped to plus or minus this
-    error: float  # the product's relative error in INT8, on its own
+    error: float  # the matmul's relative error in INT8, on its own
 
     def __post_init__(self) -> None:
         if not self.limit > 0:
@@ -50,11 +52,12 @@ def read_ranges(path: Path, bundle: Bundle) -> Ranges:
     ranges = read_json(path, Ranges, FORMAT)
     if ranges.weights != _identity(bundle):
         raise QgError(f"{path} was measured for other weights; pass --calibration FILE instead")
-    return ranges
+    layers = {current_name(name): layer for name, layer in ranges.layers.items()}
+    return msgspec.structs.replace(ranges, layers=layers)
 
 
 def measure_ranges(bundle: Bundle, records: Sequence[object], method: str = METHODS[0]) -> Ranges:
-    """Decode `records` with the FP32 `bundle`, watching the input of each large product."""
+    """Decode `records` with `bundle` in FP32, watching the input of each large matmul."""
     if method not in METHODS:
         raise QgError(f"no method named {quoted(method)}; choose from {', '.join(METHODS)}")
     backend = _Watching(bundle, method)
@@ -74,7 +77,7 @@ def measure_ranges(bundle: Bundle, records: Sequence[object], method: str = METH
 
 
 def _identity(bundle: Bundle) -> str:
-    return bundle.manifest.files["weights.safetensors"]
+    return bundle.manifest.files[WEIGHTS_FILE]
 
 
 def _error(inputs: Host, weight: Host, limit: float) -> float:
@@ -89,7 +92,7 @@ def _error(inputs: Host, weight: Host, limit: float) -> float:
 
 class _Watching(CpuBackend):
     def __init__(self, bundle: Bundle, method: str) -> None:
-        super().__init__(bundle, threads=1)
+        super().__init__(replace(bundle, precision="fp32"), threads=1, target="cpu")
         kind, share = ("entropy", 100.0) if method == "entropy" else ("percentile", _PERCENTILE)
         bins = 512 if method == "entropy" else 2048  # its search is quadratic in these
         self.collector = HistogramCollector(
@@ -98,11 +101,11 @@ class _Watching(CpuBackend):
         self.samples: dict[str, list[Host]] = {}
         self.weights: dict[str, Host] = {}  # each [inputs, outputs]
         self._rng = np.random.default_rng(0)
-        for graph in (self.graphs[role] for role in REDUCED):
-            constants = constants_of(bundle, graph)
+        for role, graph in self.staged.items():
+            constants = Constants(bundle, role, graph)
             for stage in graph.stages:
-                if stage.weight and min(constants[stage.inputs[0]].shape) >= _MIN_SIDE:
-                    self.weights[stage.weight] = constants[stage.inputs[0]].T
+                if stage.weight and min((weight := constants[stage.inputs[0]]).shape) >= _MIN_SIDE:
+                    self.weights[stage.weight] = weight.T
 
     @contextmanager
     def workspace(self) -> Iterator[HostWorkspace]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from onnx import helper
 
 
-def producers(model: onnx.ModelProto) -> dict[str, onnx.NodeProto]:
+def _producers(model: onnx.ModelProto) -> dict[str, onnx.NodeProto]:
     return {name: node for node in model.graph.node for name in node.output}
 
 
@@ -28,7 +28,7 @@ def ancestors(
     model: onnx.ModelProto, outputs: Iterable[str], given: Collection[str] = ()
 ) -> set[str]:
     """`outputs`, and every tensor needed to compute them when those in `given` are at hand."""
-    made_by = producers(model)
+    made_by = _producers(model)
     found: set[str] = set()
     waiting = list(outputs)
     while waiting:

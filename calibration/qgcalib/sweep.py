@@ -3,10 +3,8 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from qgcalib.scoring import ask, bleu4
-from qgrun.bundle.manifest import Bundle, write_manifest
+from qgrun.bundle.manifest import Bundle, store_defaults
 from qgrun.errors import QgError
 from qgrun.files.readers import Source
 from qgrun.generator import open_pipeline
@@ -32,5 +30,5 @@ def sweep_beta(
     best = max(scores, key=scores.__getitem__)
     found = {f"{options.beta:g}": round(score, 2) for options, score in scores.items()}
     provenance = bundle.manifest.provenance | {"beta_sweep": {"dev": dev.name, "BLEU-4": found}}
-    write_manifest(folder, replace(bundle.manifest, defaults=best, provenance=provenance))
+    store_defaults(folder, best, provenance)
     return best.beta

@@ -1,9 +1,6 @@
 """Building a bundle."""
 
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,29 +8,21 @@ from msgspec.structs import replace
 
 from qgcalib.ranges import RANGES_FILE
 from qgexport.external import point_at
-from qgexport.fused import with_fused_layers
-from qgexport.graphs import Traced, trace_graphs
+from qgexport.functions import functions_of
+from qgexport.graphs import trace
 from qgexport.parity import check_parity
-from qgexport.stages import write_stages
-from qgrun.bundle.manifest import (
-    FORMAT,
-    MANIFEST_FILE,
-    Bundle,
-    Graph,
-    Limits,
-    Manifest,
-    Role,
-    Stage,
-    seal,
-)
-from qgrun.bundle.storage import read_json
+from qgexport.planner import plan_graph
+from qgrun.bundle import plan
+from qgrun.bundle.manifest import GRAPH_FILES, Bundle, Manifest, Target, seal, weights_name
+from qgrun.bundle.shipped import annotator_folder
+from qgrun.bundle.storage import write_json
+from qgrun.bundle.tensors import ANNOTATOR_WEIGHTS_FILE, WEIGHTS_FILE
 from qgrun.errors import QgError
 from qgrun.text.analysis.annotator import SPEC_FILE
 from qgrun.text.features.vocabulary import VOCABULARY_FILE
-from qgtrain.annotator import trained
-from qgtrain.checkpoint import CHECKPOINT_FILE, WEIGHTS_FILE, Checkpoint
+from qgtrain.checkpoint import CHECKPOINT_FILE, Checkpoint
 
-_COPIED = (CHECKPOINT_FILE, WEIGHTS_FILE, VOCABULARY_FILE, SPEC_FILE, trained.WEIGHTS_FILE)
+_TARGETS: tuple[Target, ...] = ("portable", "cpu")
 
 
 def export(name: str, source: Path, folder: Path) -> Bundle:
@@ -42,76 +31,44 @@ def export(name: str, source: Path, folder: Path) -> Bundle:
     config = checkpoint.config
     if config.name != name:
         raise QgError(f"{source} holds a {config.name} model; pass --model {config.name}")
-    for file in _COPIED:
-        shutil.copyfile(source / file, folder / file)
-    if (source / RANGES_FILE).exists():
-        shutil.copyfile(source / RANGES_FILE, folder / RANGES_FILE)
-    portable, cpu = {}, {}
-    for role, traced in _with_weights(checkpoint, folder).items():
-        stage = Stage(f"{role}.onnx", list(traced.inputs), list(traced.outputs))
-        (folder / stage.run).write_bytes(traced.model.SerializeToString())
-        portable[role] = Graph(traced.inputs, traced.outputs, [stage])
-    for role, traced in _with_weights(with_fused_layers(checkpoint), folder).items():
-        cpu[role] = write_stages(traced, folder, role)
+    _copy_checkpoint(source, folder)
 
-    encoder, step = portable["encoder"], portable["step"]
+    functions = functions_of(checkpoint, batch=2, beam=3, source=11, path=5)
+    resized = functions_of(checkpoint, batch=3, beam=4, source=14, path=7)
+    graphs, staged = {}, {}
+    for role, function in functions.items():
+        model, graph = trace(role, function)
+        point_at(model, folder / weights_name(role))
+        (folder / GRAPH_FILES[role]).write_bytes(model.SerializeToString())
+        planned = plan_graph(role, graph, [function, resized[role]])
+        if planned is None:  # a copy, since the portable graph may yet become FP16 or INT8
+            file = f"plan.{GRAPH_FILES[role]}"
+            shutil.copyfile(folder / GRAPH_FILES[role], folder / file)
+            planned = plan.whole_file(graph, file)
+        graphs[role], staged[role] = graph, planned
+    write_json(folder / plan.PLAN_FILE, plan.Plan(plan.FORMAT, staged), indent=-1)
+
+    encoded, stepped = graphs["encoder"].outputs, graphs["step"].inputs
+    versions = {package: version(package) for package in ("qgdeploy", "torch", "onnx")}
     manifest = Manifest(
         features_version=checkpoint.annotator.spec.features_version,
         name=config.name,
         features=config.features,
         copy=config.copy,
         defaults=checkpoint.defaults,
-        memory=[name for name in encoder.outputs if name in step.inputs and name != "state"],
-        graphs={"portable": portable, "cpu": cpu},
-        limits=Limits(batch=32) if config.size == "paper" else Limits(),
-        provenance={"size": config.size, "training": checkpoint.training}
-        | {package: version(package) for package in ("qgdeploy", "torch", "onnx")},
+        memory=[name for name in encoded if name in stepped and name != "state"],
+        graphs=graphs,
+        provenance={"size": config.size, "training": checkpoint.training} | versions,
     )
     bundle = seal(folder, manifest)
-    parity = {target: check_parity(checkpoint, bundle, target) for target in manifest.graphs}
+    parity = {target: check_parity(checkpoint, bundle, target) for target in _TARGETS}
     return seal(folder, replace(manifest, parity=parity))
 
 
-@contextmanager
-def staged(out: Path) -> Iterator[Path]:
-    """An empty folder beside `out`, which takes its place if all goes well."""
-    _check_replaceable(out)
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
-        new, old = Path(scratch, "new"), Path(scratch, "old")
-        new.mkdir()
-        yield new
-        try:
-            if out.exists():
-                out.rename(old)
-            new.rename(out)
-        finally:
-            if old.exists() and not out.exists():
-                old.rename(out)
-
-
-def _with_weights(checkpoint: Checkpoint, folder: Path) -> dict[Role, Traced]:
-    graphs = trace_graphs(checkpoint)
-    for role, traced in graphs.items():
-        point_at(
-            traced.model, folder / (trained.WEIGHTS_FILE if role == "annotator" else WEIGHTS_FILE)
-        )
-    return graphs
-
-
-def _check_replaceable(out: Path) -> None:
-    """Only a bundle is ever replaced, and only if nothing else has been put in its folder."""
-    if not out.exists():
-        return
-    if not out.is_dir():
-        raise QgError(f"{out} is a file; choose another --out")
-    manifest = out / MANIFEST_FILE
-    ours = (
-        {MANIFEST_FILE, *read_json(manifest, Manifest, FORMAT).files} if manifest.exists() else ()
-    )
-    for path in out.iterdir():
-        if path.name not in ours and path.suffix != ".engine":
-            raise QgError(
-                f"{out} holds {path.name}, which is no part of a bundle; choose another --out"
-            )
+def _copy_checkpoint(source: Path, folder: Path) -> None:
+    for file in (CHECKPOINT_FILE, WEIGHTS_FILE, VOCABULARY_FILE):
+        shutil.copyfile(source / file, folder / file)
+    for file in (SPEC_FILE, ANNOTATOR_WEIGHTS_FILE):
+        shutil.copyfile(annotator_folder(source) / file, folder / file)
+    if (source / RANGES_FILE).exists():
+        shutil.copyfile(source / RANGES_FILE, folder / RANGES_FILE)

@@ -1,28 +1,27 @@
 """Pointing a graph's weights into a safetensors file, so that the wheel holds them once."""
 
-import json
 from pathlib import Path
 
 import onnx
 from onnx import TensorProto, helper
 
+from qgrun.bundle.tensors import stored_tensors
 
-def point_at(model: onnx.ModelProto, weights: Path, prefix: str = "network.") -> None:
+
+def point_at(model: onnx.ModelProto, weights: Path) -> None:
     """Replace each initialiser that `weights` holds by a reference to its FP16 bytes and a cast."""
-    with weights.open("rb") as file:
-        header_size = int.from_bytes(file.read(8), "little")
-        header = json.loads(file.read(header_size))
+    stored = stored_tensors(weights)
     casts = []
     for tensor in model.graph.initializer:
-        entry = header.get(tensor.name.removeprefix(prefix))
+        entry = stored.get(tensor.name.removeprefix("network."))
         if entry is None:
             continue
-        name, (start, end) = tensor.name, entry["data_offsets"]
+        name, (start, end) = tensor.name, entry.data_offsets
         tensor.ClearField("raw_data")
         tensor.name = f"{name}.fp16"
         tensor.data_type = TensorProto.FLOAT16
         tensor.data_location = TensorProto.EXTERNAL
-        place = {"location": weights.name, "offset": 8 + header_size + start, "length": end - start}
+        place = {"location": weights.name, "offset": start, "length": end - start}
         for key, value in place.items():
             tensor.external_data.add(key=key, value=str(value))
         casts.append(

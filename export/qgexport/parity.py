@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 import torch
 
-from qgexport.graphs import Tensors, encode, step
+from qgexport.functions import Tensors, annotate, encode, step
 from qgexport.samples import Arrays, annotator_inputs, encoder_inputs, step_inputs
 from qgrun.backends.cpu.backend import CpuBackend
 from qgrun.bundle.manifest import Bundle, Graph, Role, Target
@@ -42,7 +42,7 @@ def check_parity(checkpoint: Checkpoint, bundle: Bundle, target: Target) -> dict
     for lengths, paths, beam in _SHAPES:
         sizes = {"S": lengths, "P": paths}
         words = annotator_inputs(annotator.spec, rng, lengths)
-        compare("annotator", words, lambda x: {"labels": annotator.network(**x)})
+        compare("annotator", words, lambda x: annotate(annotator.network, x))
         source = encoder_inputs(checkpoint, rng, lengths, paths)
         encoded = compare("encoder", source, lambda x: encode(network, x))
         memory = {name: encoded[name] for name in bundle.manifest.memory}

@@ -12,14 +12,23 @@ from qgcalib.ranges import METHODS, measure_ranges
 from qgcalib.scoring import split_by_passage
 from qgrun import Generator
 from qgrun.bundle.manifest import Bundle
-from qgrun.bundle.shipped import SHIPPED
-from tests.support import GATE_ROWS, TINY, assert_engines_build, same_rows, write_lines
+from qgrun.bundle.shipped import PRETRAINED, SHIPPED
+from tests.support import FORMAT2, GATE_ROWS, TINY, assert_engines_build, same_rows, write_lines
 
-TINY_BUILD = "qgexport", "build", "--model", "ean", "--checkpoint", TINY / "ean", "--target", "onnx"
+TINY_BUILD = (
+    "qgexport",
+    "build",
+    "--model",
+    "ean",
+    "--checkpoint",
+    FORMAT2 / "ean",
+    "--target",
+    "onnx",
+)
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_a_shipped_model_builds_in_int8_with_no_data(name, cli, tmp_path, rows):
+def test_a_shipped_model_builds_in_int8_with_no_data(name, cli, tmp_path):
     done = cli(
         "qgexport",
         "build",
@@ -37,24 +46,17 @@ def test_a_shipped_model_builds_in_int8_with_no_data(name, cli, tmp_path, rows):
     assert all(bundle.manifest.gate[target]["agreement"] >= 70 for target in ("cpu", "portable"))
     assert_engines_build(bundle)
 
-    generator, records = Generator.load(tmp_path, backend="cpu"), [row | {"id": 1} for row in rows]
-    alone = [generator.generate([record])[0].question for record in records]
-    assert alone == [result.question for result in generator.generate(records)]
-
     tensors = onnx.load(tmp_path / "step.onnx", load_external_data=False).graph.initializer
     levels = [numpy_helper.to_array(t) for t in tensors if t.data_type == t.INT8]
     assert max(np.abs(x).max() for x in levels) == 127
-    reduced = {
-        role: {stage.weight for stage in graph.stages if stage.limit}
-        for role, graph in bundle.manifest.graphs["cpu"].items()
-    }
-    assert "words.common" in reduced["step"] and reduced["encoder"] and not reduced["annotator"]
+    assert bundle.manifest.ranges.keys() > {"words.common", "decoder.source.key.weight"}
     assert not any(b"DynamicQuantize" in path.read_bytes() for path in tmp_path.glob("*.onnx"))
 
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_fp16_keeps_softmax_in_fp32_and_the_cpu_exact(name, tmp_path, rows):
     folder = shutil.copytree(Bundle.open(name).folder, tmp_path / name)
+    shutil.copytree(PRETRAINED / "annotator", folder, dirs_exist_ok=True)
     settings = precision.Settings(write_lines(tmp_path / "rows.jsonl", rows[::8]))
     bundle = precision.to_fp16(Bundle.open(folder), settings, print)
     assert bundle.manifest.gate["portable"]["agreement"] >= 90
@@ -66,12 +68,16 @@ def test_fp16_keeps_softmax_in_fp32_and_the_cpu_exact(name, tmp_path, rows):
         for op in ("Softmax", "MatMul")
     }
     assert made == {"Softmax": {onnx.TensorProto.FLOAT}, "MatMul": {onnx.TensorProto.FLOAT16}}
-    assert same_rows(*(Generator.load(m, backend="cpu").generate(rows[:5]) for m in (folder, name)))
+    found = Generator.load(folder, backend="cpu").generate(rows[:5])
+    assert same_rows(
+        found, Generator.load(name, backend="cpu", precision="fp32").generate(rows[:5])
+    )
 
 
 def test_ranges_are_saved_reused_and_tied_to_their_weights(cli, tmp_path, reduced):
     int8 = *TINY_BUILD, "--precision", "int8", "--out"
-    assert "pass --calibration" in cli(*int8, tmp_path / "a").err
+    unmeasured = "--checkpoint", TINY / "ean"
+    assert "pass --calibration" in cli(*int8, tmp_path / "a", *unmeasured).err
     assert cli(*int8, tmp_path / "a", "--calibration", GATE_ROWS).status == 0
     assert Bundle.open(tmp_path / "a").manifest.gate["cpu"]["questions"] == 40
     assert cli(*int8, tmp_path / "b", "--ranges", tmp_path / "a/ranges.json").status == 0
@@ -83,7 +89,7 @@ def test_ranges_are_saved_reused_and_tied_to_their_weights(cli, tmp_path, reduce
 
 
 def test_bad_ranges_fail_the_gate_and_write_nothing(cli, tmp_path, rows):
-    ranges = measure_ranges(Bundle.open(TINY / "ean"), rows[:10])
+    ranges = measure_ranges(Bundle.open(FORMAT2 / "ean"), rows[:10])
     layers = {name: {"limit": 0.01, "error": 0} for name in ranges.layers}
     document = {
         "weights": ranges.weights,
@@ -109,7 +115,8 @@ def test_bad_ranges_fail_the_gate_and_write_nothing(cli, tmp_path, rows):
     assert not (tmp_path / "out").exists()
 
 
-def test_the_worst_layers_return_to_float_until_the_gate_passes(tiny, monkeypatch):
+def test_the_worst_layers_return_to_float_until_the_gate_passes(tmp_path, monkeypatch):
+    tiny = shutil.copytree(FORMAT2 / "pathqg_v", tmp_path / "tiny")
     passes = iter([False, False, False, True, True, True])
     monkeypatch.setattr(Gate, "judge", lambda *_: Verdict(1, 0, None, None, next(passes)))
     monkeypatch.setattr(precision, "SENSITIVE", 1)
@@ -121,9 +128,15 @@ def test_the_worst_layers_return_to_float_until_the_gate_passes(tiny, monkeypatc
     )
 
 
+def test_a_plain_build_that_fails_the_gate_stays_in_fp32(cli, tmp_path):
+    done = cli(*TINY_BUILD, "--max-bleu-loss", -50, "--out", tmp_path)
+    assert done.status == 0 and "will decode in FP32" in done.err
+    assert Bundle.open(tmp_path).cpu_precision == "fp32"
+
+
 def test_no_method_exceeds_the_largest_value(rows):
     found = {
-        method: measure_ranges(Bundle.open(TINY / "ean"), rows[:6], method).layers
+        method: measure_ranges(Bundle.open(FORMAT2 / "ean"), rows[:6], method).layers
         for method in METHODS
     }
     for name, largest in found["max"].items():

@@ -3,14 +3,14 @@ import shlex
 import onnx
 import pytest
 
-from qgexport.graphs import TRACED_SIZES
+from qgexport import ship
 from qgrun import Generator
 from qgrun.backends import _has_driver
 from qgrun.bundle.manifest import Bundle
+from qgrun.bundle.plan import planned_graphs
 from qgrun.bundle.shipped import SHIPPED
-from qgrun.text.analysis.annotator import LABEL_KINDS
 from qgtrain.layers import length_mask
-from tests.support import TINY, same_rows
+from tests.support import FORMAT2, GATE_ROWS, TINY, same_rows
 
 TINY_EAN = "qgexport", "build", "--model", "ean", "--checkpoint", TINY / "ean"
 
@@ -22,11 +22,15 @@ def test_a_plain_build_reproduces_the_shipped_bundle(name, cli, tmp_path, monkey
     assert done.status == 0 and "step.logits" in done.err
     assert shlex.split(done.out) == ["qgrun", "decode", "INPUT", "--model", f"bundles/{name}"]
     built, shipped = (
-        Generator.load(m, backend="cpu").generate(rows[::4]) for m in (f"bundles/{name}", name)
+        Generator.load(model, backend="cpu", precision="fp32").generate(rows[::4])
+        for model in (f"bundles/{name}", name)
     )
     assert same_rows(built, shipped)
+    bundle = Bundle.open(f"bundles/{name}")
+    assert (bundle.cpu_precision, bundle.manifest.precision) == ("int8", "fp32")
+    assert all(path.parent == bundle.folder for path in bundle.weight_files())
     for role in ("annotator", "encoder", "step"):
-        path = Bundle.open(f"bundles/{name}").portable_file(role)
+        path = bundle.portable_file(role)
         onnx.checker.check_model(path)
         assert {node.domain for node in onnx.load(path).graph.node} == {""}
 
@@ -41,12 +45,29 @@ def test_a_graph_that_reads_its_padding_fails_the_build_and_the_old_bundle_stays
     assert (tiny / "manifest.json").read_bytes() == before and list(tiny.parent.iterdir()) == [tiny]
 
 
-def test_a_layer_as_wide_as_a_traced_axis_keeps_its_width(cli, tmp_path, monkeypatch):
-    labels = Bundle.open(TINY / "ean").annotator.labels
-    width = sum(len(labels[kind]) for kind in LABEL_KINDS[:-1])
-    monkeypatch.setitem(TRACED_SIZES, "S", width)
-    monkeypatch.setitem(TRACED_SIZES, "E", width - width // 3)  # as `encoder_inputs` makes it
-    assert cli(*TINY_EAN, "--out", tmp_path / "out", "--target", "onnx").status == 0
+def test_a_graph_with_plain_pytorch_in_it_is_left_to_onnx_runtime(cli, tmp_path, monkeypatch, rows):
+    monkeypatch.setattr("qgtrain.ops.add", lambda x, y: x + y)
+    assert cli(*TINY_EAN, "--out", tmp_path, "--target", "onnx").status == 0
+    graphs = planned_graphs(Bundle.open(tmp_path))
+    assert [stage.run for stage in graphs["encoder"].stages] == ["plan.encoder.onnx"]
+    assert not any(stage.is_file for stage in graphs["step"].stages)
+    assert same_rows(*(Generator.load(x).generate(rows[:5]) for x in (tmp_path, TINY / "ean")))
+
+
+def test_the_extended_answer_reuses_the_projections_of_the_source():
+    stages = planned_graphs(Bundle.open("ean"))["encoder"].stages
+    runs = [stage.run for stage in stages if (stage.weight or "").startswith("encoder.rnn.")]
+    assert runs == ["matmul", "bilstm", "bilstm"]
+
+
+def test_shipping_stores_the_annotator_once(tmp_path, monkeypatch, rows):
+    monkeypatch.setattr("qgrun.bundle.shipped.PRETRAINED", tmp_path / "pretrained")
+    ship.ship(str(FORMAT2 / "pathqg_v"), str(FORMAT2 / "ean"), GATE_ROWS, records=20)
+    assert [path.parent.name for path in tmp_path.rglob("annotator.*")] == ["annotator"] * 3
+    for name in SHIPPED:
+        assert Bundle.open(name).manifest.gate["cpu"]["questions"] == 10
+        found, wanted = (Generator.load(x, precision="fp32") for x in (name, FORMAT2 / name))
+        assert same_rows(found.generate(rows[:3]), wanted.generate(rows[:3]))
 
 
 def test_a_bundle_is_replaced_but_other_files_never_are(cli, tiny):
@@ -68,8 +89,9 @@ def test_without_a_gpu_auto_says_so_and_tensorrt_fails(cli, tmp_path):
     ("arguments", "message"),
     [
         (("--model", "nqg_pp"), "needs --checkpoint"),
-        (("--model", "ean", "--precision", "int4"), "choose from fp32, fp16, int8"),
-        (("--model", "ean", "--calibration", "a.jsonl"), "needs --precision"),
+        (("--model", "ean", "--precision", "int4"), "choose from auto, fp32, fp16, int8"),
+        (("--model", "ean", "--precision", "fp32", "--method", "max"), "--method has no use"),
+        (("--model", "ean", "--checkpoint", TINY / "ean", "--calibration", "a.jsonl"), "a.jsonl"),
         (("--model", "ean", "--checkpoint", TINY / "pathqg_v"), "pass --model pathqg_v"),
         (("--model", "ean", "--checkpoint", TINY), "cannot read"),
     ],

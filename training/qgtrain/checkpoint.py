@@ -8,6 +8,7 @@ import msgspec
 
 from qgrun.bundle.manifest import MANIFEST_FILE
 from qgrun.bundle.storage import read_json, write_json
+from qgrun.bundle.tensors import WEIGHTS_FILE
 from qgrun.options import Options
 from qgrun.text.features.featurizer import Featurizer, check_features_version
 from qgrun.text.features.vocabulary import VOCABULARY_FILE, Vocabulary
@@ -16,9 +17,8 @@ from qgtrain.models.config import ModelConfig
 from qgtrain.models.network import Network
 from qgtrain.weights import load_weights, save_weights
 
-FORMAT = 1
+FORMAT = 2  # 1 differs only in some tensors' names
 CHECKPOINT_FILE = "checkpoint.json"
-WEIGHTS_FILE = "weights.safetensors"
 
 
 class _Description(msgspec.Struct):

@@ -1,15 +1,18 @@
-"""Layers shared by the annotator and the question generators.
+"""Layers over sequences, shared by the annotator and the question generators.
 
 Shapes: B batch, K beam, S source, P path, T question, X distinct source words, V vocabulary,
 H hidden, A attention.
 """
 
+from collections.abc import Sequence
 from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
-MASKED = -1e4  # a score that softmax turns into exactly 0, and that FP16 can hold
+from qgkernels.layers.glue import MASKED
+from qgtrain import ops
+from qgtrain.tape import Weights, emit, operation
 
 
 def positions(sequence: Tensor) -> Tensor:
@@ -22,10 +25,29 @@ def length_mask(sequence: Tensor, lengths: Tensor) -> Tensor:
     return positions(sequence) < lengths.long()[:, None]
 
 
+@operation("padding_mask")
+def padding_mask(lengths: Tensor, *, like: Tensor) -> Tensor:
+    """[B, S] to add to attention scores: 0 at the real positions of `like`, and `MASKED` after."""
+    return (1 - length_mask(like, lengths).to(like.dtype)) * MASKED
+
+
+@operation("take")
 def take(sequence: Tensor, index: Tensor) -> Tensor:
     """`sequence[b, index[b, i]]`, as one row lookup, which is far quicker than `torch.gather`."""
     rows = torch.arange(index.shape[0], device=index.device)[:, None] * sequence.shape[1]
     return nn.functional.embedding(index + rows, sequence.flatten(0, 1))
+
+
+@operation("last_state")
+def last_state(states: Tensor, lengths: Tensor) -> Tensor:
+    """[B, 1, H]: each row's last real position."""
+    return take(states, lengths.long()[:, None] - 1)
+
+
+@operation("span")
+def span(run: Tensor) -> tuple[Tensor, Tensor]:
+    """The starts and lengths [B] of `run` [B, E], which lists consecutive positions and then -1."""
+    return run[:, 0], (run >= 0).long().sum(1).int()
 
 
 class Dropout(nn.Module):
@@ -59,32 +81,58 @@ class BiRNN(nn.Module):
         super().__init__()
         kind = nn.LSTM if cell == "lstm" else nn.GRU
         sizes = [size] + [2 * hidden] * (layers - 1)
-        self.ahead = nn.ModuleList(kind(n, hidden) for n in sizes)
-        self.back = nn.ModuleList(kind(n, hidden) for n in sizes)
+        self.forward_layers = nn.ModuleList(kind(n, hidden) for n in sizes)
+        self.backward_layers = nn.ModuleList(kind(n, hidden) for n in sizes)
         self.dropout = Dropout(dropout)
 
-    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
-        """[B, S, size] to [B, S, 2 hidden]; what stands at padded positions is meaningless."""
-        mirrored = lengths.long()[:, None] - 1 - positions(x)
-        reverse = torch.where(mirrored >= 0, mirrored, positions(x))
-        for layer, (ahead, back) in enumerate(zip(self.ahead, self.back, strict=True)):
-            x = self.dropout(x) if layer else x
-            forwards = ahead(x.transpose(0, 1))[0].transpose(0, 1)
-            backwards = back(take(x, reverse).transpose(0, 1))[0].transpose(0, 1)
-            x = torch.cat([forwards, take(backwards, reverse)], -1)
-        return x
+    def forward(self, *parts: Tensor, lengths: Tensor, run: Tensor | None = None) -> Tensor:
+        """[B, S, 2 hidden] for the concatenated `parts`; what padding holds is meaningless.
+
+        With `run` (see `span`) only those positions are read, and `lengths` are the run's.
+        """
+        first, *others = zip(self.forward_layers, self.backward_layers, strict=True)
+        states = _bidirectional(first, parts, lengths, run)
+        for pair in others:
+            states = _bidirectional(pair, [self.dropout(states)], lengths, None)
+        return states
 
 
-def additive_mask(real: Tensor, like: Tensor) -> Tensor:
-    """0 where `real`, and `MASKED` elsewhere, to add to attention scores."""
-    return (1 - real.to(like.dtype)) * MASKED
+_Pair = tuple[nn.Module, nn.Module]  # the forward and the backward layer
 
 
-def last_state(states: Tensor, lengths: Tensor) -> Tensor:
-    """[B, 1, H]: each row's last real position."""
-    return take(states, lengths.long()[:, None] - 1)
+def _bidirectional_form(
+    states: Tensor, pair: _Pair, parts: Sequence[Tensor], lengths: Tensor, run: Tensor | None
+) -> None:
+    """One matmul projects every position for both directions, and then the recurrence runs."""
+    if not isinstance(pair[0], nn.LSTM):
+        return  # the CPU has no layer for a GRU's recurrence
+    weight, bias = (_lstm_weights(pair, name) for name in ("weight_ih_l0", "bias_ih_l0"))
+    gates = states.new_empty(*parts[0].shape[:2], bias.shape[0])
+    emit("matmul", gates, weight, bias, *parts)
+    recurrent = [_lstm_weights([x], name) for x in pair for name in ("weight_hh_l0", "bias_hh_l0")]
+    starts = None if run is None else span(run)[0]
+    emit("bilstm", states, *recurrent, gates, lengths, starts)
 
 
-def parts_of(x: Tensor, count: int) -> tuple[Tensor, ...]:
-    """`chunk` on the last axis, which exports as one node because its sizes are constants."""
-    return tuple(torch.split(x, [int(x.shape[-1]) // count] * count, -1))
+def _lstm_weights(layers: Sequence[nn.Module], name: str) -> Weights:
+    """That parameter of each layer in turn, with its gates in the order that the kernels take."""
+    pieces = []
+    for layer in layers:
+        input_gate, forget_gate, candidate, output_gate = layer.get_parameter(name).chunk(4)
+        pieces += [input_gate, forget_gate, output_gate, candidate]
+    return Weights(pieces, torch.cat(pieces).shape)
+
+
+@operation(_bidirectional_form)
+def _bidirectional(
+    pair: _Pair, parts: Sequence[Tensor], lengths: Tensor, run: Tensor | None
+) -> Tensor:
+    forward_layer, backward_layer = pair
+    x = ops.joined(parts)
+    if run is not None:
+        x = take(x, run.long() * (run >= 0).long())
+    mirrored = lengths.long()[:, None] - 1 - positions(x)
+    reverse = torch.where(mirrored >= 0, mirrored, positions(x))
+    forward = forward_layer(x.transpose(0, 1))[0].transpose(0, 1)
+    backward = backward_layer(take(x, reverse).transpose(0, 1))[0].transpose(0, 1)
+    return torch.cat([forward, take(backward, reverse)], -1)

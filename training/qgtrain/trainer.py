@@ -13,6 +13,7 @@ import torch
 from rich.progress import Progress
 
 from qgrun.bundle.storage import write_whole
+from qgrun.bundle.tensors import current_name
 from qgrun.errors import QgError
 from qgtrain.batching import length_batches
 from qgtrain.checkpoint import Checkpoint
@@ -88,7 +89,7 @@ class Trainer:
                 f"the run in {self.out} had other data or settings; repeat its command to resume"
             )
         for key, tensor in saved.items():
-            name, _, moment = key.partition("/")
+            name, _, moment = current_name(key).partition("/")
             if moment:
                 self.optimizer.state[self.parameters[name]][moment] = tensor.to(self.device).clone()
             else:

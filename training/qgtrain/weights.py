@@ -6,6 +6,7 @@ import safetensors.torch
 from torch import nn
 
 from qgrun.bundle.storage import write_whole
+from qgrun.bundle.tensors import current_name
 from qgrun.errors import QgError
 
 
@@ -16,7 +17,8 @@ def save_weights(path: Path, network: nn.Module) -> None:
 
 def load_weights(path: Path, network: nn.Module) -> None:
     try:
-        network.load_state_dict(safetensors.torch.load_file(path))
+        stored = safetensors.torch.load_file(path)
+        network.load_state_dict({current_name(name): x for name, x in stored.items()})
     except (OSError, RuntimeError, safetensors.SafetensorError) as error:
         raise QgError(f"cannot load the weights in {path}: {error}") from error
     network.eval()

@@ -1,6 +1,6 @@
 """The network layers that the CPU backend runs itself, as NumPy references.
 
-The CPU form of a graph is cut at each of them. On a GPU they stay inside the graph. A layer takes
+The CPU plan lists them, with those of `glue.py`. On a GPU they stay inside the graph. A layer takes
 its constants, then its outputs, then its inputs. All but the constants lead with B.
 """
 
@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qgkernels.layers import glue
 from qgkernels.search.beams import UNKNOWN
 
-MASKED = -1e4
 INPUT_LEVELS = 127
 # What every CPU can do. One with no dot product of bytes adds pairs of products in 16 bits, where
 # 2 x 255 x 63 fits. The others use 127 levels.
@@ -95,7 +95,7 @@ def arc_scores(scores: Array, child: Array, parent: Array, distance: Array, leng
     buckets = (positions - positions[:, None]).clip(-reach, reach) + reach
     arcs = child @ parent.swapaxes(1, 2) + distance[:, positions[:, None], buckets]
     real = positions < lengths[:, None]
-    scores[...] = np.where(real[:, None] & real[..., None], arcs, MASKED)
+    scores[...] = np.where(real[:, None] & real[..., None], arcs, glue.MASKED)
 
 
 def bilstm(
@@ -206,6 +206,7 @@ LAYERS: dict[str, Callable[..., None]] = {
     "sigmoid": sigmoid,
     "split": split,
     "concat": concat,
+    **glue.LAYERS,
 }
 WITH_MATRICES = ("matmul", "bilstm")  # a graph gives each matrix as a weight and a bias
 

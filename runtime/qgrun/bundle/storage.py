@@ -4,7 +4,7 @@ import hashlib
 import os
 import uuid
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -21,15 +21,28 @@ def read_json(path: Path, kind: type[T], newest: int | None = None) -> T:
     """With `newest`, the file's `format` is checked first, so that a later one is not misread."""
     try:
         data = path.read_bytes()
-        if newest and (found := msgspec.json.decode(data, type=_Versioned).format) > newest:
-            raise QgError(
-                f"{path} has format {found} and this release reads up to {newest}; upgrade qgdeploy"
-            )
-        return msgspec.json.decode(data, type=kind)
+        if newest is None:
+            return msgspec.json.decode(data, type=kind)
+        document = msgspec.json.decode(data)
+        check_format(path, document, newest)
+        return msgspec.convert(document, kind)
     except OSError as error:
         raise QgError(f"cannot read {path}: {error.strerror}") from error
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise QgError(f"{path} is damaged or was not written by qgdeploy: {error}") from error
+        raise damaged(path, error) from error
+
+
+def check_format(path: Path, document: Any, newest: int) -> int:
+    found = msgspec.convert(document, _Versioned).format
+    if found > newest:
+        raise QgError(
+            f"{path} has format {found} and this release reads up to {newest}; upgrade qgdeploy"
+        )
+    return found
+
+
+def damaged(path: Path, error: Exception) -> QgError:
+    return QgError(f"{path} is damaged or was not written by qgdeploy: {error}")
 
 
 def write_json(path: Path, value: object, indent: int = 2) -> None:

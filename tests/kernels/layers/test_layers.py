@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from qgkernels.layers import reference as layers
+from qgkernels.layers.glue import MASKED
 
 native = pytest.importorskip("qgkernels.native")  # test_native_kernels_are_built fails instead
 
@@ -25,7 +26,7 @@ def lengths_of(rows, source):
 
 def mask_of(rows, source):
     real = np.arange(source) < lengths_of(rows, source)[:, None]
-    return np.where(real, 0, layers.MASKED).astype(np.float32)
+    return np.where(real, 0, MASKED).astype(np.float32)
 
 
 def run(bind, name, shapes, inputs, *constant, rows=None, **where):

@@ -65,12 +65,13 @@ def test_a_result_does_not_depend_on_its_neighbours(generator, rows):
         assert same_rows(asked(other.generate(random.Random(0).sample(records, 80))), together)
 
 
-def test_without_the_extension_numpy_takes_over_and_says_so(monkeypatch, generator, rows):
+def test_without_the_extension_numpy_takes_over_and_says_so(monkeypatch, rows):
+    wanted = Generator.load(backend="cpu", precision="fp32").generate(rows[:5])
     monkeypatch.delattr("qgkernels.native")
     monkeypatch.setitem(sys.modules, "qgkernels.native", None)
     with pytest.warns(RuntimeWarning, match="NumPy ones are in use"):
         slow = Generator.load(backend="cpu")
-    assert same_rows(slow.generate(rows[:5]), generator.generate(rows[:5]))
+    assert same_rows(slow.generate(rows[:5]), wanted)
 
 
 def small_oracle(seed, **options):

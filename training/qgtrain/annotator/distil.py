@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from qgrun.bundle.tensors import ANNOTATOR_WEIGHTS_FILE
 from qgrun.errors import QgError
 from qgtrain.annotator.agreement import agreement
 from qgtrain.annotator.fit import fit_annotator
 from qgtrain.annotator.teacher import label
-from qgtrain.annotator.trained import WEIGHTS_FILE, TrainedAnnotator
+from qgtrain.annotator.trained import TrainedAnnotator
 from qgtrain.evaluation.graphs import graph_statistics
 
 
@@ -19,7 +20,7 @@ def distil(
     seed: int,
     out: Path,
 ) -> dict[str, dict[str, float]]:
-    if (out / WEIGHTS_FILE).exists():
+    if (out / ANNOTATOR_WEIGHTS_FILE).exists():
         raise QgError(f"{out} already holds an annotator; choose another --out")
     out.mkdir(parents=True, exist_ok=True)
     labelled = label(teacher, train, out / "train-labels.json")

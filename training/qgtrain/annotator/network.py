@@ -3,8 +3,11 @@
 import torch
 from torch import Tensor, nn
 
+from qgkernels.layers.glue import MASKED
 from qgrun.text.analysis.annotator import HASH_BUCKETS, LABEL_KINDS, AnnotatorSpec
-from qgtrain.layers import MASKED, BiRNN, Dropout, length_mask, positions, take
+from qgtrain import ops
+from qgtrain.layers import BiRNN, Dropout, length_mask, positions, take
+from qgtrain.tape import Weights, emit, operation
 
 _MAX_DISTANCE = 24
 
@@ -28,21 +31,38 @@ class AnnotatorNetwork(nn.Module):
 
     def scores(self, ids: Tensor, lengths: Tensor, heads: Tensor | None = None) -> list[Tensor]:
         """Logits for each label kind and then for the head; relations are scored for `heads`."""
-        x = torch.cat([table(ids[..., i]) for i, table in enumerate(self.embeddings)], -1)
-        states = self.dropout(self.rnn(self.dropout(x), lengths))
-        roles = self.roles(states).relu()
-        child, parent, as_child, as_parent = roles.split(self.role_sizes, -1)
+        x = _embed([table.get_parameter("weight") for table in self.embeddings], ids)
+        states = self.dropout(self.rnn(self.dropout(x), lengths=lengths))
+        roles = ops.relu(ops.linear(self.roles, states))
+        child, parent, as_child, as_parent = ops.split(roles, sizes=self.role_sizes)
 
-        offsets = positions(ids) - positions(ids).T
-        buckets = offsets.clamp(-_MAX_DISTANCE, _MAX_DISTANCE) + _MAX_DISTANCE
-        arcs = self.bilinear(child) @ parent.transpose(1, 2)
-        arcs = arcs + self.distance(child).gather(2, buckets.expand_as(arcs))
-        arcs = arcs.masked_fill(~length_mask(ids, lengths)[:, None], MASKED)
-
-        chosen = arcs.argmax(-1) if heads is None else heads
-        relations = self.relation(torch.cat([as_child, take(as_parent, chosen)], -1))
-        return [*self.labels(states).split(self.label_sizes, -1), relations, arcs]
+        distance = ops.linear(self.distance, child)
+        arcs = _arc_scores(ops.linear(self.bilinear, child), parent, distance, lengths)
+        chosen = ops.argmax(arcs) if heads is None else heads
+        relations = ops.linear(self.relation, as_child, take(as_parent, chosen))
+        labels = ops.split(ops.linear(self.labels, states), sizes=self.label_sizes)
+        return [*labels, relations, arcs]
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         """[B, S, 6]: the best label of each kind, and the head."""
-        return torch.stack([s.argmax(-1) for s in self.scores(ids, lengths)], -1).int()
+        return ops.argmax_each(*self.scores(ids, lengths))
+
+
+def _embed_form(result: Tensor, tables: list[Tensor], ids: Tensor) -> None:
+    emit("embed", result, *(Weights([x], x.shape, "float16") for x in tables), ids)
+
+
+@operation(_embed_form)
+def _embed(tables: list[Tensor], ids: Tensor) -> Tensor:
+    """Each column of `ids` through its own table."""
+    return torch.cat([nn.functional.embedding(ids[..., i], x) for i, x in enumerate(tables)], -1)
+
+
+@operation("arc_scores")
+def _arc_scores(child: Tensor, parent: Tensor, distance: Tensor, lengths: Tensor) -> Tensor:
+    """[B, S, S]: how well each position suits as a head. `distance` scores each signed offset."""
+    offsets = positions(child) - positions(child).T
+    buckets = offsets.clamp(-_MAX_DISTANCE, _MAX_DISTANCE) + _MAX_DISTANCE
+    arcs = child @ parent.transpose(1, 2)
+    arcs = arcs + distance.gather(2, buckets.expand_as(arcs))
+    return arcs.masked_fill(~length_mask(child, lengths)[:, None], MASKED)

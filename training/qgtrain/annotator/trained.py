@@ -6,13 +6,13 @@ from pathlib import Path
 
 import torch
 
+from qgrun.bundle.shipped import annotator_folder
 from qgrun.bundle.storage import read_json, write_json
+from qgrun.bundle.tensors import ANNOTATOR_WEIGHTS_FILE
 from qgrun.text.analysis.annotator import SPEC_FILE, Annotator, AnnotatorSpec
 from qgrun.text.features.featurizer import Ints
 from qgtrain.annotator.network import AnnotatorNetwork
 from qgtrain.weights import load_weights, save_weights
-
-WEIGHTS_FILE = "annotator.safetensors"
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,15 @@ class TrainedAnnotator:
 
     @classmethod
     def load(cls, folder: Path) -> "TrainedAnnotator":
+        folder = annotator_folder(folder)
         spec = read_json(folder / SPEC_FILE, AnnotatorSpec)
         network = AnnotatorNetwork(spec)
-        load_weights(folder / WEIGHTS_FILE, network)
+        load_weights(folder / ANNOTATOR_WEIGHTS_FILE, network)
         return cls(spec, network)
 
     def save(self, folder: Path) -> None:
         write_json(folder / SPEC_FILE, self.spec, indent=-1)
-        save_weights(folder / WEIGHTS_FILE, self.network)
+        save_weights(folder / ANNOTATOR_WEIGHTS_FILE, self.network)
 
     def annotator(self) -> Annotator:
         @torch.inference_mode()

@@ -5,15 +5,18 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from qgtrain.layers import Dropout, parts_of
+from qgkernels.search.beams import UNKNOWN
+from qgtrain import ops
+from qgtrain.layers import Dropout
 from qgtrain.models.attention import AdditiveAttention
 from qgtrain.models.config import ModelConfig
+from qgtrain.tape import operation
 
 State = tuple[Tensor, ...]  # the context, the hidden state, and an LSTM's cell; each [B, K, H]
 
 
 class GRUCell(nn.Module):
-    """Written out, so that it takes a beam axis and exports as plain matrix products."""
+    """Written out, so that it takes a beam axis and exports as plain matmuls."""
 
     parts = 1
 
@@ -21,14 +24,21 @@ class GRUCell(nn.Module):
         super().__init__()
         self.input = nn.Linear(size, 3 * hidden)
         self.recurrent = nn.Linear(hidden, 3 * hidden)
-        self.split = [2 * hidden, hidden]
 
     def forward(self, inputs: list[Tensor], hidden: Tensor) -> State:
-        new_gates, new = self.input(torch.cat(inputs, -1)).split(self.split, -1)
-        old_gates, old = self.recurrent(hidden).split(self.split, -1)
-        reset, update = parts_of((new_gates + old_gates).sigmoid(), 2)
-        candidate = (new + reset * old).tanh()
-        return (candidate + update * (hidden - candidate),)
+        new, old = ops.linear(self.input, *inputs), ops.linear(self.recurrent, hidden)
+        return (_gru(new, old, hidden),)
+
+
+@operation("gru")
+def _gru(new: Tensor, old: Tensor, hidden: Tensor) -> Tensor:
+    """`new` and `old` [B, K, 3H] are the projections of the input and of `hidden`."""
+    size = int(hidden.shape[-1])
+    new_gates, new = ops.split(new, sizes=[2 * size, size])
+    old_gates, old = ops.split(old, sizes=[2 * size, size])
+    reset_gate, update_gate = ops.chunk((new_gates + old_gates).sigmoid(), 2)
+    candidate = (new + reset_gate * old).tanh()
+    return candidate + update_gate * (hidden - candidate)
 
 
 class LSTMCell(nn.Module):
@@ -37,13 +47,18 @@ class LSTMCell(nn.Module):
     def __init__(self, size: int, hidden: int) -> None:
         super().__init__()
         self.gates = nn.Linear(size + hidden, 4 * hidden)
-        self.split = [3 * hidden, hidden]
 
     def forward(self, inputs: list[Tensor], hidden: Tensor, cell: Tensor) -> State:
-        gates, candidate = self.gates(torch.cat([*inputs, hidden], -1)).split(self.split, -1)
-        enter, keep, show = parts_of(gates.sigmoid(), 3)
-        cell = keep * cell + enter * candidate.tanh()
-        return show * cell.tanh(), cell
+        return _lstm(ops.linear(self.gates, *inputs, hidden), cell)
+
+
+@operation("lstm")
+def _lstm(projected: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+    size = int(cell.shape[-1])
+    gates, candidate = ops.split(projected, sizes=[3 * size, size])
+    input_gate, forget_gate, output_gate = ops.chunk(gates.sigmoid(), 3)
+    cell = forget_gate * cell + input_gate * candidate.tanh()
+    return output_gate * cell.tanh(), cell
 
 
 class Decoder(nn.Module):
@@ -52,7 +67,8 @@ class Decoder(nn.Module):
     def __init__(self, config: ModelConfig, summary: int, outputs: int, has_query: bool) -> None:
         super().__init__()
         self.config = config
-        source, query = 2 * config.encoder, 2 * config.path * has_query
+        source = 2 * config.encoder
+        query = 2 * config.path if has_query else 0
         kind = GRUCell if config.decoder_cell == "gru" else LSTMCell
         self.cell = kind(config.word + source, config.decoder)
         self.state_sizes = [source] + [config.decoder] * kind.parts
@@ -75,21 +91,19 @@ class Decoder(nn.Module):
         self.gate = nn.Linear(seen, 1) if config.copy else None
         self.dropout = Dropout(config.dropout)
 
-    def start(self, summary: Tensor) -> State:
-        hidden = self.bridge(summary).tanh()
-        context = (0 * hidden[..., :1]).expand(-1, -1, self.state_sizes[0])
-        return (context, hidden, 0 * hidden)[: len(self.state_sizes)]
+    def start(self, summary: list[Tensor]) -> State:
+        hidden = ops.tanh(ops.linear(self.bridge, *summary))
+        context, _, *cell = (hidden[..., :1].expand(-1, -1, size) for size in self.state_sizes)
+        return ops.zeros(like=context), hidden, *(ops.zeros(like=x) for x in cell)
 
-    def fed(self, embedded: Tensor, tokens: Tensor, memory: Mapping[str, Tensor]) -> Tensor:
-        """The input for `tokens` [B, K], which also holds the mean state of their occurrences."""
-        if self.reads is None:
-            return embedded
-        same = (tokens[..., None] == memory["ids"][:, None]).to(embedded.dtype)
-        return embedded + (same / same.sum(-1, keepdim=True).clamp(min=1)) @ memory["reads"]
+    def fed(self, embeddings: Tensor, tokens: Tensor, memory: Mapping[str, Tensor]) -> Tensor:
+        """The decoder's input for the `tokens` [B, K] that it last wrote."""
+        ids, reads = memory.get("ids"), memory.get("reads")
+        return _feed(embeddings, tokens, ids, reads, dropout=self.dropout)
 
     def advance(
         self, fed: Tensor, state: State, coverage: Tensor | None, memory: Mapping[str, Tensor]
-    ) -> tuple[State, Tensor, Tensor]:
+    ) -> tuple[State, list[Tensor], Tensor]:
         """The next state, what the readout sees, and the attention [B, K, S]."""
         recurrent = self.cell([fed, state[0]], *state[1:])
         hidden = recurrent[0]
@@ -100,15 +114,32 @@ class Decoder(nn.Module):
         if self.query is not None:
             path = memory["path_keys"], memory["path_values"], memory["path_mask"]
             seen.append(self.query(hidden, *path)[0])
-        return (context, *recurrent), torch.cat(seen, -1), attention
+        return (context, *recurrent), seen, attention
 
-    def predict(self, fed: Tensor, seen: Tensor, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+    def predict(self, fed: Tensor, seen: list[Tensor], embeddings: Tensor) -> tuple[Tensor, Tensor]:
         """Vocabulary logits, and the probability of copying (0 without a copy head)."""
         if self.config.readout == "maxout":
-            hidden = torch.maximum(*parts_of(self.readout(torch.cat([fed, seen], -1)), 2))
+            hidden = ops.maxout(ops.linear(self.readout, fed, *seen))
         else:
-            hidden = self.readout(seen).tanh()
+            hidden = ops.tanh(ops.linear(self.readout, *seen))
         weight = embeddings if self.output is None else self.output.weight
-        logits = nn.functional.linear(self.dropout(hidden), weight, self.bias)
-        gate = 0 * hidden[..., 0] if self.gate is None else self.gate(seen)[..., 0].sigmoid()
-        return logits, gate
+        logits = ops.matmul(weight, self.bias, self.dropout(hidden))
+        if self.gate is None:
+            return logits, ops.zeros(like=hidden[..., 0])
+        return logits, ops.sigmoid(ops.linear(self.gate, *seen))
+
+
+@operation("feed")
+def _feed(
+    table: Tensor, tokens: Tensor, ids: Tensor | None, reads: Tensor | None, *, dropout: Dropout
+) -> Tensor:
+    """Embed `tokens`, and add the mean of `reads` [B, S, H] where `ids` holds the token.
+
+    A copied word from outside the output vocabulary is embedded as the unknown word.
+    """
+    known = torch.where(tokens < len(table.data), tokens, 0 * tokens + UNKNOWN)
+    embedded: Tensor = dropout(nn.functional.embedding(known, table))
+    if ids is None or reads is None:
+        return embedded
+    same = (tokens[..., None] == ids[:, None]).to(embedded.dtype)
+    return embedded + (same / same.sum(-1, keepdim=True).clamp(min=1)) @ reads

@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from qgkernels.search.beams import PAD, UNKNOWN
+from qgkernels.search.beams import PAD
 from qgrun.text.features.tags import TAG_VALUES
+from qgtrain.tape import Weights, emit, operation
 
 SCALE = 0.4  # the standard deviation of a fresh embedding, as in GloVe
 
@@ -25,6 +26,11 @@ class WordEmbedding(nn.Module):
             known = rows.any(1).nonzero()[:, 0]
             table.data[known] = rows[known] * SCALE
 
+    def _table(self) -> Weights:
+        shape = len(self.common) + len(self.rare), self.common.shape[1]
+        return Weights([self.common, self.rare], shape, "float16")
+
+    @operation(lambda result, self, ids: emit("embed", result, self._table(), ids))
     def forward(self, ids: Tensor) -> Tensor:
         """Embed input ids."""
         outputs = len(self.common.data)
@@ -33,11 +39,7 @@ class WordEmbedding(nn.Module):
         rare = nn.functional.embedding(torch.where(is_common, 0 * ids, ids - outputs), self.rare)
         return torch.where(is_common[..., None], common, rare)
 
-    def written(self, ids: Tensor) -> Tensor:
-        """Embed output ids; a copied word from outside the output vocabulary is unknown."""
-        known = torch.where(ids < len(self.common.data), ids, 0 * ids + UNKNOWN)
-        return nn.functional.embedding(known, self.common)
-
+    @operation(lambda result, self, ids: emit("embed_mean", result, self._table(), ids))
     def mean(self, ids: Tensor) -> Tensor:
         """The mean embedding along the last axis, without padding (PathQG equation 2)."""
         real = (ids > PAD).to(self.common.dtype)[..., None]
@@ -55,5 +57,11 @@ class TagEmbedding(nn.Module):
         offsets = torch.arange(columns, dtype=torch.int32) * TAG_VALUES
         self.register_buffer("offsets", offsets, persistent=False)
 
+    def _tables(self) -> list[Weights]:
+        return [
+            Weights([rows], rows.shape, "float16") for rows in torch.split(self.table, TAG_VALUES)
+        ]
+
+    @operation(lambda result, self, tags: emit("embed", result, *self._tables(), tags))
     def forward(self, tags: Tensor) -> Tensor:
         return nn.functional.embedding(tags + self.offsets, self.table).flatten(2)

@@ -1,12 +1,13 @@
 """The source encoder of both papers."""
 
-import torch
 from torch import Tensor, nn
 
-from qgtrain.layers import BiRNN, Dropout, additive_mask, last_state, length_mask, take
+from qgtrain import ops
+from qgtrain.layers import BiRNN, Dropout, last_state, length_mask, padding_mask, span
 from qgtrain.models.attention import GatedAttention
 from qgtrain.models.config import ModelConfig
 from qgtrain.models.embedding import TagEmbedding
+from qgtrain.tape import operation
 
 
 class SourceEncoder(nn.Module):
@@ -28,30 +29,33 @@ class SourceEncoder(nn.Module):
     def forward(
         self, words: Tensor, tags: Tensor, lengths: Tensor, sentence: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """States [B, S, H], and the summary [B, 1, H] that starts the decoder."""
-        x = torch.cat([self.dropout(words), self.tags(tags)], -1)
-        first = states = self.rnn(x, lengths)
+        """States [B, S, H], and the summary [B, 1, H] that starts the decoder.
+
+        `sentence` [B, E] lists the positions of the answer's sentence, and then -1.
+        """
+        embedded = self.dropout(words), self.tags(tags)
+        first = states = self.rnn(*embedded, lengths=lengths)
         if self.fusion is not None:
             other, sizes = states, lengths
             if self.config.fusion == "answer" and sentence is not None:
-                other, sizes = self._extended_answer(x, sentence)
-            states = self.fusion(states, other, additive_mask(length_mask(other, sizes), other))
+                # EAN's extended answer: the sentence alone, through the same network (5 to 7).
+                _, sizes = span(sentence)
+                other = self.rnn(*embedded, lengths=sizes, run=sentence)
+            states = self.fusion(states, other, padding_mask(sizes, like=other))
         if self.top is not None:
-            states = states + self.top(self.dropout(states), lengths)
+            states = ops.add(states, self.top(self.dropout(states), lengths=lengths))
         states = self.dropout(states)
 
         if self.config.start == "first":  # EAN equation 13
             return states, first[:, :1, self.config.encoder :]
         if self.config.start == "last":
             return states, last_state(states, lengths)
-        in_answer = ((tags[..., 0] > 0) & length_mask(x, lengths)).to(x.dtype)[:, None]
-        return states, in_answer @ states / in_answer.sum(-1, keepdim=True).clamp(min=1)
+        return states, _answer_mean(states, tags, lengths)
 
-    def _extended_answer(self, x: Tensor, sentence: Tensor) -> tuple[Tensor, Tensor]:
-        """The answer's sentence alone, through the same network (equations 5 to 7).
 
-        `sentence` [B, E] lists its positions, then -1.
-        """
-        real = sentence >= 0
-        sizes = real.long().sum(1)
-        return self.rnn(take(x, sentence.long() * real.long()), sizes), sizes
+@operation("answer_mean")
+def _answer_mean(states: Tensor, tags: Tensor, lengths: Tensor) -> Tensor:
+    """[B, 1, H]: the mean state of the answer, which the first column of `tags` marks."""
+    in_answer = (tags[..., 0] > 0) & length_mask(states, lengths)
+    weights = in_answer.to(states.dtype)[:, None]
+    return weights @ states / weights.sum(-1, keepdim=True).clamp(min=1)

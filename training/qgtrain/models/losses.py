@@ -56,7 +56,7 @@ def loss_terms(network: Network, batch: Batch, teach: bool = True) -> dict[str, 
     targets = batch["targets"].long()
     real = length_mask(targets, batch["question_lengths"])
     fed, seen, attention = _unroll(network, encoded, targets)
-    logits, gate = network.decoder.predict(fed[real], seen[real], network.words.common)
+    logits, gate = network.decoder.predict(fed[real], [seen[real]], network.words.common)
 
     words = by_word(attention, batch["first"], config.copy or "sum")
     matches = targets[..., None] == batch["source_ids"][:, None]
@@ -73,9 +73,10 @@ def loss_terms(network: Network, batch: Batch, teach: bool = True) -> dict[str, 
         terms["clues"] = label_loss(clues, matches.any(1), length_mask(clues, batch["lengths"]))
     if encoded.prior is not None:
         on_path = length_mask(encoded.prior, batch["path_lengths"])
-        terms["labels"] = label_loss(encoded.prior, batch["involved"], on_path)
+        prior = encoded.prior[..., 0]
+        terms["labels"] = label_loss(prior, batch["involved"], on_path)
         if encoded.posterior is not None:
-            terms["kl"] = kl_loss(encoded.posterior, encoded.prior, on_path)
+            terms["kl"] = kl_loss(encoded.posterior[..., 0], prior, on_path)
     return terms
 
 
@@ -95,12 +96,12 @@ def _unroll(network: Network, encoded: Encoded, targets: Tensor) -> tuple[Tensor
     """Teacher forcing: the decoder's inputs, what its readout sees, and its attention."""
     decoder, memory, state = network.decoder, encoded.memory, encoded.state
     tokens = torch.cat([torch.full_like(targets[:, :1], START), targets[:, :-1]], 1)
-    fed = decoder.fed(decoder.dropout(network.words.written(tokens)), tokens, memory)
+    fed = decoder.fed(network.words.common, tokens, memory)
     coverage = torch.zeros_like(memory["mask"])[:, None]
     seen, attention = [], []
     for word in torch.split(fed, 1, 1):
         state, seen_now, attention_now = decoder.advance(word, state, coverage, memory)
         coverage = coverage + attention_now
-        seen.append(seen_now)
+        seen.append(torch.cat(seen_now, -1))
         attention.append(attention_now)
     return fed, torch.cat(seen, 1), torch.cat(attention, 1)

@@ -3,9 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from qgtrain.layers import BiRNN, additive_mask, length_mask, parts_of, positions
+from qgtrain import ops
+from qgtrain.layers import BiRNN, padding_mask, positions
 from qgtrain.models.attention import AdditiveAttention
 from qgtrain.models.config import ModelConfig
+from qgtrain.tape import operation
 
 
 class ContributionWeights(nn.Module):
@@ -16,10 +18,12 @@ class ContributionWeights(nn.Module):
         width, source = 2 * config.path, 2 * config.encoder
         self.rnn = BiRNN(config.word, config.path)
         self.source = AdditiveAttention(width, source, config.path_attention)
+        seen = width + source
         if posterior:
+            seen += width
             self.question_rnn = BiRNN(config.word, config.path)
             self.question = AdditiveAttention(width, width, config.path_attention)
-        self.hidden = nn.Linear(width + source + posterior * width, config.path)
+        self.hidden = nn.Linear(seen, config.path)
         self.output = nn.Linear(config.path, 1)
 
     def forward(
@@ -30,15 +34,14 @@ class ContributionWeights(nn.Module):
         source_mask: Tensor,
         question: tuple[Tensor, Tensor] | None = None,
     ) -> Tensor:
-        """The logits [B, P] of the weights. `question` is its embeddings and its lengths."""
-        states = self.rnn(path, lengths)
+        """The logits [B, P, 1] of the weights. `question` is its embeddings and its lengths."""
+        states = self.rnn(path, lengths=lengths)
         parts = [states, self.source.read(states, source, source_mask)]
         if question is not None:
-            asked = self.question_rnn(*question)
-            mask = additive_mask(length_mask(asked, question[1]), asked)
-            parts.append(self.question.read(states, asked, mask))
-        logits: Tensor = self.output(self.hidden(torch.cat(parts, -1)).tanh())[..., 0]
-        return logits
+            words, sizes = question
+            asked = self.question_rnn(words, lengths=sizes)
+            parts.append(self.question.read(states, asked, padding_mask(sizes, like=asked)))
+        return ops.linear(self.output, ops.tanh(ops.linear(self.hidden, *parts)))
 
 
 class SkippingNetwork(nn.Module):
@@ -50,12 +53,24 @@ class SkippingNetwork(nn.Module):
         self.skip = nn.Linear(2 * (config.path + config.word), 2 * config.path)
 
     def forward(self, path: Tensor, weights: Tensor, lengths: Tensor) -> Tensor:
-        weighted = path * weights[..., None]
-        states = self.rnn(weighted, lengths)
-        ahead, back = parts_of(states, 2)
-        # The ends are entities, so what rolls round to them is never used.
-        before = torch.cat([weighted[:, -1:], weighted], 1)[:, :-1]
-        after = torch.cat([weighted, weighted[:, :1]], 1)[:, 1:]
-        relations = self.skip(torch.cat([ahead, before, back, after], -1)).tanh()
-        is_relation = (positions(path) // 2 * 2 < positions(path))[..., None]
-        return torch.where(is_relation, relations, states)
+        weighted = ops.scale(path, weights)
+        states = self.rnn(weighted, lengths=lengths)
+        forward, backward = ops.chunk(states, 2)
+        before, after = _neighbours(weighted)
+        relations = ops.tanh(ops.linear(self.skip, forward, before, backward, after))
+        return _alternate(states, relations)
+
+
+@operation("neighbours")
+def _neighbours(path: Tensor) -> tuple[Tensor, Tensor]:
+    """Each position's two neighbours. The ends are entities, so what rolls round is never used."""
+    before = torch.cat([path[:, -1:], path], 1)[:, :-1]
+    after = torch.cat([path, path[:, :1]], 1)[:, 1:]
+    return before, after
+
+
+@operation("alternate")
+def _alternate(entities: Tensor, relations: Tensor) -> Tensor:
+    """`entities` at the even positions, and `relations` at the odd ones."""
+    is_odd = positions(entities) // 2 * 2 < positions(entities)
+    return torch.where(is_odd[..., None], relations, entities)

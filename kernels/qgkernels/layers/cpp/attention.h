@@ -6,7 +6,6 @@
 
 namespace {
 
-constexpr float kMasked = -1e4f;
 
 int unmasked_length(const Attention& a, long b) {
   int length = 1;

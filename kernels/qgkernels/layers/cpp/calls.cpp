@@ -5,6 +5,7 @@
 #include <map>
 
 #include "arguments.h"
+#include "glue.h"
 #include "recurrence.h"
 
 namespace {
@@ -155,7 +156,8 @@ Call bind_layer(const Level& level, const std::string& name, std::vector<Tensor>
       {"tanh", tanh},     {"sigmoid", sigmoid},       {"split", split},           {"concat", concat},
   };
   Arguments given{std::move(tensors), std::move(constants)};
-  return given.call(binders.at(name)(level.layers, given));
+  const auto binder = binders.find(name);
+  return given.call(binder == binders.end() ? bind_glue(name, given) : binder->second(level.layers, given));
 }
 
 Call bind_matmul(std::vector<Tensor> tensors, SharedMatrix matrix) {

@@ -1,6 +1,8 @@
 // The network layers that each instruction set provides. reference.py gives the shapes.
 #pragma once
 
+constexpr float kMasked = -1e4f;
+
 struct Attention {
   const float *query, *keys, *values, *mask, *score, *coverage, *coverage_weight;
   float *context, *weights;

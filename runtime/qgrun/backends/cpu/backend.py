@@ -1,5 +1,6 @@
-"""ONNX Runtime on the CPU with the C++ kernels. Each thread decodes batches of its own."""
+"""The CPU backend, which runs a bundle's plan. Each thread decodes batches of its own."""
 
+import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,10 +13,13 @@ from numpy.typing import DTypeLike
 
 from qgkernels.search.beams import Beams
 from qgrun.backends.base import Backend, Workspace
-from qgrun.backends.cpu.kernels import Kernels, Run, best_kernels
-from qgrun.backends.cpu.stages import Host, Loaded, aligned, load_stages, storage_slots
+from qgrun.backends.cpu.constants import Host, aligned
+from qgrun.backends.cpu.kernels import NUMPY_KERNELS, Kernels, Run, best_kernels
+from qgrun.backends.cpu.stages import Loaded, load_stages, storage_slots
 from qgrun.backends.onnxruntime import bind
 from qgrun.bundle.manifest import Bundle, Role, Target
+from qgrun.bundle.plan import UnusablePlan, planned_graphs, portable_graphs
+from qgrun.errors import QgError
 
 
 class CpuBackend(Backend):
@@ -26,19 +30,66 @@ class CpuBackend(Backend):
     survives_fork = True
 
     def __init__(
-        self, bundle: Bundle, threads: int, kernels: Kernels | None = None, target: Target = "cpu"
+        self,
+        bundle: Bundle,
+        threads: int,
+        kernels: Kernels | None = None,
+        target: Target | None = None,
     ) -> None:
+        """With no `target`, it runs the plan if it can, and otherwise the portable graphs."""
         self.kernels = kernels or best_kernels(threads)
-        self.graphs = bundle.manifest.graphs[target]
         self.workers = threads
-        self.description = (
-            f"cpu ({self.kernels.name} kernels, {threads} thread{'s' * (threads > 1)})"
-        )
         self._idle: deque[dict[str, Host]] = deque(maxlen=threads)
-        self.slots = {role: storage_slots(graph) for role, graph in self.graphs.items()}
-        self.stages = {
-            role: list(load_stages(bundle, target, role, self.kernels)) for role in self.graphs
-        }
+        try:
+            self._load(bundle, target or "cpu")
+        except UnusablePlan as error:
+            if target:
+                raise
+            self._load(bundle, "portable")
+            warnings.warn(
+                f"the CPU plan of {bundle.folder} cannot be used ({error}), so its portable "
+                f"{bundle.manifest.precision} graphs run instead, which is slower; "
+                "`qgexport build --checkpoint` makes a bundle with a new plan from this one",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+
+    def _load(self, bundle: Bundle, target: Target) -> None:
+        required = "int8" in (bundle.precision, bundle.manifest.precision)
+        int8 = bundle.cpu_precision == "int8" and (required or self.kernels.fast_int8)
+        if target == "cpu":
+            graphs, form = planned_graphs(bundle), "int8" if int8 else "fp32"
+        else:
+            bundle.check_portable_precision()
+            graphs, form = portable_graphs(bundle), f"portable {bundle.manifest.precision} graphs"
+            if graphs["step"].outputs["logits"].dtype == "float16":
+                self.kernels = NUMPY_KERNELS  # the C++ ones take only FP32
+        threads = "1 thread" if self.workers == 1 else f"{self.workers} threads"
+        self.description = f"cpu ({form}, {self.kernels.name} kernels, {threads})"
+        self.graphs = self.staged = graphs
+        try:
+            self.slots = {role: storage_slots(graph) for role, graph in graphs.items()}
+            self.stages = {
+                role: list(load_stages(bundle, target, role, graph, self.kernels, int8))
+                for role, graph in graphs.items()
+            }
+            for role in graphs:
+                self._try_out(role)
+        except QgError:
+            raise
+        except Exception as error:  # ONNX Runtime's errors share no other base
+            if target == "cpu":
+                raise UnusablePlan(f"it does not run: {error!r}") from error
+            raise QgError(
+                f"the graphs of {bundle.folder} do not fit its manifest: {error}"
+            ) from error
+
+    def _try_out(self, role: Role) -> None:
+        """Run a graph on one tiny example, so that parts which do not fit fail while loading."""
+        sizes = {"B": 1, "K": 2, "S": 5, "P": 3, "E": 4}
+        space = HostWorkspace(self, {})
+        tensors = self.graphs[role].tensors.items()
+        space.run(role, {name: np.ones(spec.sized(sizes), spec.dtype) for name, spec in tensors})
 
     @contextmanager
     def workspace(self) -> Iterator["HostWorkspace"]:
@@ -64,7 +115,7 @@ class HostWorkspace(Workspace[Host]):
         """Storage is kept from batch to batch, because fresh pages cost a fault each."""
         size = prod(shape) * np.dtype(dtype).itemsize
         if name not in self._storage or len(self._storage[name]) < size:
-            self._storage[name] = aligned(size)
+            self._storage[name] = aligned((size,))
         return np.ndarray(shape, dtype, self._storage[name])
 
     def upload(self, array: Host, values: Host) -> None:
@@ -107,7 +158,7 @@ class HostWorkspace(Workspace[Host]):
         return lambda rows: session.run_with_iobinding(binding(rows))
 
     def _stages(self, role: Role, tensors: Mapping[str, Host]) -> list[Run]:
-        graph, slots = self.graphs[role], self._backend.slots[role]
+        graph, slots = self._backend.staged[role], self._backend.slots[role]
         sizes = graph.sizes(tensors)
         arrays = {
             name: self.array(slots[name], spec.sized(sizes), spec.dtype)

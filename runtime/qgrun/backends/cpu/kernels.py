@@ -19,12 +19,16 @@ class Kernels:
     bind_layer: Callable[..., Run]
     matrix: Callable[..., Any]
     merged: Callable[[Sequence[Run]], list[Run]]
+    fast_int8: bool  # whether INT8 is quicker than FP32
 
 
-NUMPY_KERNELS = Kernels("NumPy", reference.bind, layers.bind, layers.Matrix, list)
+NUMPY_KERNELS = Kernels("NumPy", reference.bind, layers.bind, layers.Matrix, list, False)
+
+_NO_BYTE_ARITHMETIC = ("baseline", "neon")
 
 
-def best_kernels(threads: int) -> Kernels:
+def best_kernels(threads: int, coarsest: bool = False) -> Kernels:
+    """With `coarsest`, the best of those whose INT8 weights have the fewest levels."""
     try:
         from qgkernels import native
     except ImportError:
@@ -35,5 +39,14 @@ def best_kernels(threads: int) -> Kernels:
             stacklevel=2,
         )
         return NUMPY_KERNELS
-    bind, matrix = partial(native.bind, threads=threads), native.LEVELS[native.BEST].matrix
-    return Kernels(native.BEST, bind, native.bind_layer, matrix, native.merged)
+    name = native.BEST
+    if coarsest:
+        name = min(native.LEVELS, key=lambda level: native.LEVELS[level].weight_levels)
+    return Kernels(
+        name,
+        partial(native.bind, threads=threads, level=name),
+        partial(native.bind_layer, level=name),
+        native.LEVELS[name].matrix,
+        native.merged,
+        name not in _NO_BYTE_ARITHMETIC,
+    )

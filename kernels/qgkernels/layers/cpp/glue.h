@@ -1,0 +1,6 @@
+// The small layers of glue.py. They only move and add, so one build serves every instruction set.
+#pragma once
+
+#include "arguments.h"
+
+Run bind_glue(const std::string& name, Arguments& given);
