@@ -17,6 +17,7 @@ from benchmarks.gpu.jobs import Findings, Runner, Steps
 from benchmarks.gpu.report import render
 from qgrun.bundle.manifest import MANIFEST_FILE, Bundle
 from qgrun.bundle.storage import cache_folder, sha256
+from qgrun.errors import QgError
 
 BACKENDS = ("cuda", "tensorrt")
 PRECISIONS = ("fp32", "fp16", "int8")
@@ -122,7 +123,7 @@ def write_report(given: argparse.Namespace, plan: parts.Plan) -> bool:
 
 def main(words: Sequence[str] | None = None) -> int:
     given = arguments(words)
-    given.out.write_text("")  # a path that cannot be written fails now
+    given.out.touch()  # a path that cannot be written fails now
     with ExitStack() as stack:
         if given.simulate:
             plan = simulated_plan(given, stack)
@@ -145,4 +146,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except (QgError, OSError) as error:
+        sys.exit(f"error: {error}")
