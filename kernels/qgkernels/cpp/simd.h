@@ -132,17 +132,27 @@ static inline float largest(const float* values, int count) {
   return largest(lanes);
 }
 
-static inline bool any(Ints mask) {
+// Bit i says whether lane i of `mask` is set.
+static inline unsigned lane_bits(Ints mask) {
 #if defined(__AVX512F__)
-  return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
+  return _mm512_movepi32_mask((__m512i)mask);
 #elif defined(__AVX2__)
   return _mm256_movemask_ps((__m256)mask);
+#elif defined(__SSE2__)
+  return _mm_movemask_ps((__m128)mask);
 #else
-  unsigned long long halves[kLanes / 2], all = 0;
-  __builtin_memcpy(halves, &mask, sizeof mask);
-  for (auto half : halves) all |= half;
-  return all != 0;
+  const Ints bits = mask & Ints{1, 2, 4, 8};
+  return bits[0] | bits[1] | bits[2] | bits[3];
 #endif
+}
+
+static inline bool any(Ints mask) { return lane_bits(mask) != 0; }
+
+// Calls `work(lane)` for each of the first `count` lanes in which `mask` is set.
+template <class Work>
+static inline void for_lanes(Ints mask, int count, Work work) {
+  for (unsigned bits = lane_bits(mask); bits && __builtin_ctz(bits) < count; bits &= bits - 1)
+    work(__builtin_ctz(bits));
 }
 
 // e^x for x in [-80, 80]: 2^n times a Taylor series on the remainder, within 3e-7.
