@@ -7,12 +7,13 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
-from qgrun.bundle.storage import read_json, write_json
+from qgrun.bundle.storage import read_json, write_json, write_whole
 from qgrun.errors import QgError
 from qgrun.files.json_text import dumps, loads
 from qgrun.files.replace import draft_mode, move_over
@@ -54,6 +55,7 @@ class Journal:
         self._output, self._out = output, output.path
         self._rows, self._note = journal_paths(self._out)
         self._context: str | None = None
+        self._unsynced_note: bytes | None = None
         if self._rows.exists() and self._rows.stat().st_size and not self._note.exists():
             raise QgError(f"{self._rows} is in the way, and is no run that can resume; move it")
         mode = draft_mode(self._out)
@@ -76,6 +78,7 @@ class Journal:
             while rest:
                 rest = rest[self._file.write(rest) :]
         self.progress.digest = digest
+        self._unsynced_note = msgspec.json.encode(self.progress)
         now, records = time.monotonic(), self.progress.tally.records
         if now - self._synced[0] >= _SYNC_SECONDS or records - self._synced[1] >= _SYNC_RECORDS:
             self._sync()
@@ -101,6 +104,9 @@ class Journal:
         if not self._rows.exists() or not self._rows.stat().st_size:
             self._rows.unlink(missing_ok=True)
             self._note.unlink(missing_ok=True)
+        else:
+            with suppress(OSError):  # the last note still holds
+                self._sync()
         self._file.close()
 
     def _trimmed(self, row: Row) -> Row:
@@ -123,8 +129,10 @@ class Journal:
                 yield row
 
     def _sync(self) -> None:
-        os.fsync(self._file.fileno())
-        write_json(self._note, self.progress)
+        if self._unsynced_note:
+            os.fsync(self._file.fileno())
+            write_whole(self._note, self._unsynced_note)
+            self._unsynced_note = None
 
     def _lock(self) -> None:
         if sys.platform != "win32":
