@@ -94,7 +94,7 @@ def build_engine(
 
 def engine_key(trt: Any, bundle: Bundle, role: Role, capacity: Capacity, gpu: str | None) -> str:
     """ROLE-KEY. An engine of TensorRT-RTX is portable, so its key leaves the GPU out."""
-    paths = bundle.portable_file(role), *bundle.weight_files()
+    paths = bundle.portable_file(role), bundle.weight_file(role)
     hashes = [bundle.manifest.files[path.name] for path in paths]
     target = None if is_rtx(trt) else gpu
     facts = trt.__name__, trt.__version__, target, hashes, profile(bundle, role, capacity)

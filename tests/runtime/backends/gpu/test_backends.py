@@ -23,7 +23,7 @@ both = pytest.mark.parametrize("backend", ["cuda", "tensorrt"])
 
 
 def on_cpu(model, records, **options):
-    with Generator.load(model, backend="cpu") as generator:
+    with Generator.load(model, backend="cpu", precision="fp32") as generator:
         return generator.generate(records, **options)
 
 

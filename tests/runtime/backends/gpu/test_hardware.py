@@ -30,7 +30,10 @@ def backend(request):
 @pytest.mark.filterwarnings("error::RuntimeWarning")  # such as a failed graph capture
 @pytest.mark.parametrize("model", SHIPPED)
 def test_questions_equal_the_cpus(backend, model, rows):
-    with Generator.load(model, backend=backend) as gpu, Generator.load(model, backend="cpu") as cpu:
+    with (
+        Generator.load(model, backend=backend) as gpu,
+        Generator.load(model, backend="cpu", precision="fp32") as cpu,
+    ):
         for records in (rows, rows[:1], rows[::-1] * 3):
             assert same_rows(gpu.generate(records), cpu.generate(records))
 
