@@ -30,7 +30,14 @@ def test_the_public_surface():
     def fields(kind):
         return " ".join(field.name for field in dataclasses.fields(kind))
 
-    assert qgrun.__all__ == ["Alternative", "Failure", "Generator", "PathPart", "QgError", "Result"]
+    assert " ".join(qgrun.__all__) == (
+        "Alternative Failure Generator PathPart QgError Quiz QuizItem Result "
+        "make_quiz read_documents"
+    )
+    assert parameters(qgrun.make_quiz) == "generator records n kind to options"
+    assert parameters(qgrun.Quiz.save) == "self path to title"
+    assert fields(qgrun.Quiz) == "items errors"
+    assert fields(qgrun.QuizItem) == "question answer choices feedback extra"
     public = [name for name in vars(Generator) if name[0] != "_"]
     assert public == ["load", "backend", "generate", "stream", "agenerate", "close"]
     assert parameters(Generator.load) == "model backend threads batch_size device precision judge"

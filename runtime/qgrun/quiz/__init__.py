@@ -1,0 +1,1 @@
+"""From documents to a quiz: its best questions, their wrong choices, and its files."""

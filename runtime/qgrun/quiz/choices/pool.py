@@ -1,0 +1,125 @@
+"""Everything in the input that could serve as a wrong choice, and what the input says of it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from qgrun.quiz.choices.kinds import Classes, name_key
+from qgrun.quiz.choices.vectors import Vector, WordVectors, unit
+from qgrun.quiz.phrases import Form, Phrase, phrases_in
+from qgrun.quiz.sentences import Sentence, Sentences
+from qgrun.quiz.words import FUNCTION_WORDS, stem, words_of
+
+_EQUATING = (
+    ["called"],
+    ["known", "as"],
+    ["termed"],
+    ["such", "as"],
+    ["is"],
+    ["are"],
+    ["was"],
+    ["were"],
+    ["like"],
+    ["including"],
+)
+_NEAREST = 80  # how many of the input's phrases are weighed for one answer
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A phrase, with what all its mentions say about it."""
+
+    phrase: Phrase
+    is_term: bool
+    entity: str
+    meaning: Vector
+    broad_class: str | None
+
+
+class Pool:
+    def __init__(self, sentences: Sentences, vectors: WordVectors) -> None:
+        self._vectors, self._classes = vectors, Classes(vectors)
+        self._equated: dict[str, set[str]] = defaultdict(set)  # by key, the heads of its aliases
+        self._mentions: dict[str, list[Phrase]] = defaultdict(list)
+        self._entities: dict[str, Counter[str]] = defaultdict(Counter)  # by a name's last word
+        for sentence in sentences.all:
+            phrases = [x for x in phrases_in(sentence) if x.form not in ("number", "other")]
+            for phrase in phrases:
+                self._mentions[name_key(phrase.text)].append(phrase)
+                if phrase.form == "name" and phrase.entity:
+                    self._entities[phrase.head][phrase.entity] += len(phrase.span)
+            for one, other in _equated(sentence, phrases):
+                self._equated[name_key(one.text)].add(other.head)
+                self._equated[name_key(other.text)].add(one.head)
+        self._entries: dict[Form, list[Entry]] = defaultdict(list)
+        for mentions in self._mentions.values():
+            best = max(mentions, key=lambda phrase: (phrase.span.start > 0, phrase.is_term))
+            self._entries[best.form].append(self.entry(best))
+        self._meanings = {
+            form: np.stack([entry.meaning for entry in entries])
+            for form, entries in self._entries.items()
+        }
+
+    def entry(self, phrase: Phrase) -> Entry:
+        mentions = self._mentions.get(name_key(phrase.text), [])
+        entities = self._entities.get(phrase.head)
+        head = self._vectors.mean([phrase.head])
+        if not head.any():  # a rare term is like what the input calls it
+            head = self._vectors.mean(self.called(phrase.text))
+        rest = self._vectors.mean(x for x in words_of(phrase.text) if x not in FUNCTION_WORDS)
+        return Entry(
+            phrase,
+            any(mention.is_term for mention in [phrase, *mentions]),
+            entities.most_common(1)[0][0] if entities else "",
+            unit(head + rest),
+            "process" if _is_process(phrase) else self._classes.of(head),
+        )
+
+    def like(self, answer: Entry) -> list[Entry]:
+        """Phrases of the answer's form: the nearest in meaning, and the nearest in the text."""
+        form, place = answer.phrase.form, answer.phrase.sentence.number
+        if not (entries := self._entries.get(form)):
+            return []
+        distances = np.array([abs(entry.phrase.sentence.number - place) for entry in entries])
+        distances //= np.array([8 if entry.is_term else 1 for entry in entries])
+        by_meaning = np.argsort(-self._meanings[form] @ answer.meaning, kind="stable")
+        by_place = np.argsort(distances, kind="stable")
+        return [entries[i] for i in np.union1d(by_meaning[:_NEAREST], by_place[:_NEAREST])]
+
+    def called(self, text: str) -> list[str]:
+        """The nouns that the input applies to it, as "gas" in "a gas called ozone"."""
+        return sorted(self._equated.get(name_key(text), ()))
+
+    def are_equated(self, one: str, other: str) -> bool:
+        """Whether the input says that one is the other, or a sort of it."""
+        return any(
+            stem(head) == stem(name_key(b).rpartition(" ")[2])
+            for a, b in ((one, other), (other, one))
+            for head in self.called(a)
+        )
+
+
+def _is_process(phrase: Phrase) -> bool:
+    """By its ending, since the names of most processes are too rare to have a vector."""
+    return phrase.head.endswith(("tion", "sion", "sis", "ing", "ence")) and not phrase.article
+
+
+def _equated(sentence: Sentence, phrases: list[Phrase]) -> Iterator[tuple[Phrase, Phrase]]:
+    """Pairs such as "a liquid called brine", "alum, a chemical" and "sodium chloride (salt)"."""
+    words, labels = sentence.tokens.words, sentence.labels
+    nouns = [phrase for phrase in phrases if phrase.form in ("noun", "name", "description")]
+    for one in nouns:
+        for other in nouns:
+            if 0 < other.span.start - one.span.stop <= 6:
+                between = [
+                    word
+                    for word in words[one.span.stop : other.span.start]
+                    if word not in ("a", "an", "the", "also", "often", "which", "'", '"')
+                ]
+                plain = [word for word in between if word != ","]
+                is_apposed = between == [","] and labels.relation[other.root] != "conj"
+                is_named = plain in _EQUATING or plain[1:] in _EQUATING[:3]
+                if is_apposed or is_named or between in ([",", "or"], ["("]):
+                    yield one, other

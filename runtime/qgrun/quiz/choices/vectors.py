@@ -1,0 +1,46 @@
+"""What words mean, from the word vectors in a bundle's weights."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qgrun.bundle.manifest import Bundle
+from qgrun.bundle.tensors import WEIGHTS_FILE, stored_tensors
+
+Vector = NDArray[np.float32]
+
+_DTYPES = {"F16": np.float16, "F32": np.float32}
+
+
+class WordVectors:
+    """`tables` hold a row for each word of `index`, one table after the other."""
+
+    def __init__(self, index: Mapping[str, int], tables: Sequence[NDArray[np.floating]]) -> None:
+        self._index = index
+        self._table = np.concatenate(tables)
+
+    @classmethod
+    def of(cls, bundle: Bundle) -> Self:
+        path = bundle.folder / WEIGHTS_FILE
+        stored = stored_tensors(path)
+        tables = [
+            np.memmap(path, _DTYPES[x.dtype], "r", x.data_offsets[0], x.shape)
+            for x in (stored["words.common"], stored["words.rare"])
+        ]
+        return cls(bundle.vocabulary.index, tables)
+
+    def __contains__(self, word: str) -> bool:
+        return word in self._index
+
+    def mean(self, words: Iterable[str]) -> Vector:
+        """Of length one; or zero, which is like nothing, if no word is known."""
+        known = (word if word in self else word.removesuffix("s") for word in words)
+        rows = self._table[[self._index[word] for word in known if word in self]]
+        return unit(unit(rows.astype(np.float32)).sum(0))
+
+
+def unit(vectors: Vector) -> Vector:
+    lengths: Vector = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / np.maximum(lengths, np.float32(1e-6))

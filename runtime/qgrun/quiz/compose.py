@@ -1,0 +1,207 @@
+"""Making a quiz: ask about everything, word and furnish each question, and keep the best."""
+
+import math
+import os
+import random
+import warnings
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, Unpack, get_args
+
+from qgrun.decoding.pipeline import Pipeline, chunks
+from qgrun.decoding.prepare import Prepared
+from qgrun.errors import OptionError, QgError, quoted
+from qgrun.generator import Generator, borrowed_pipeline
+from qgrun.options import Changes, Options, check_number
+from qgrun.quiz.choices.distractors import Distractors
+from qgrun.quiz.choices.vectors import WordVectors
+from qgrun.quiz.formats import format_named, write_quiz
+from qgrun.quiz.items import QuizItem, answer_places, arranged
+from qgrun.quiz.phrases import Phrase, phrase_at
+from qgrun.quiz.selection import Candidate, select
+from qgrun.quiz.sentences import Sentence, Sentences
+from qgrun.quiz.wording import GENERAL_NOUNS, as_blank, as_question
+from qgrun.records import parse_record
+from qgrun.results import Failure, Result
+
+Kind = Literal["choice", "short", "blank"]
+
+DEFAULT_QUESTIONS = 15
+MAX_QUESTIONS = 1000
+
+_SPARES = 12  # candidates weighed for each place in the quiz
+_TYPED_WORDS = 4  # a longer answer could not be marked by comparing texts
+_TERM_WORTH = 0.3
+_WORTH = {"name": 0.15, "number": 0.1, "purpose": 0.1, "cause": 0.1, "means": 0.1}
+_OF_THE_MODELS_QUESTION = ("score", "uncertainty", "confidence", "path", "alternatives")
+_NO_PROSE = ("no_answer_found", "no_question", "empty_context")  # a quiz just passes over these
+
+
+@dataclass(frozen=True, slots=True)
+class Quiz:
+    """`errors` has an entry for each file or record that could not be read."""
+
+    items: list[QuizItem]
+    errors: list[Failure]
+
+    def save(
+        self, path: str | os.PathLike[str], *, to: str | None = None, title: str | None = None
+    ) -> None:
+        """The format follows from the extension, and the title from the name, unless given."""
+        write_quiz(self.items, Path(path), to, title)
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    count: int
+    kind: Kind
+    to: str | None
+
+    def __post_init__(self) -> None:
+        check_number("n", self.count, int, 1, MAX_QUESTIONS)
+        if self.kind not in get_args(Kind):
+            raise OptionError(f"kind is {quoted(self.kind)}; it must be choice, short or blank")
+        if self.to and format_named(self.to).needs_choices and self.kind != "choice":
+            raise OptionError(f"{self.to} takes only multiple choice, so kind must be choice")
+
+    def allows(self, item: QuizItem) -> bool:
+        return self.to is None or format_named(self.to).fault(item) is None
+
+
+def make_quiz(
+    generator: Generator,
+    records: Iterable[Any],
+    n: int = DEFAULT_QUESTIONS,
+    *,
+    kind: Kind = "choice",
+    to: str | None = None,
+    **options: Unpack[Changes],
+) -> Quiz:
+    """The best `n` questions about `records`, or fewer, with a warning, if there are not so many
+    good ones. With `to`, every question keeps within that format's limits."""
+    if isinstance(records, str | bytes | os.PathLike | Mapping):
+        raise QgError('records must be a list of records, or read_documents("chapter.pdf")')
+    plan = Plan(n, kind, to)
+    with borrowed_pipeline(generator) as pipeline:
+        return compose(pipeline, records, plan, options)
+
+
+def compose(pipeline: Pipeline, records: Iterable[object], plan: Plan, changes: Changes) -> Quiz:
+    options = pipeline.options(**{"max_answers": 10_000} | _given(changes))
+    sentences, errors = Sentences(), list[Failure]()
+    drafts = []
+    for result, answer in _asked(pipeline, records, options, sentences, errors):
+        if draft := _drafted(result, answer, plan.kind, options.min_confidence):
+            drafts.append(draft)
+    drafts.sort(key=lambda draft: -draft.merit)
+
+    seed = changes.get("seed") or 0
+    candidates: Iterable[Candidate] = drafts
+    if plan.kind == "choice":
+        distractors = Distractors(sentences, WordVectors.of(pipeline.bundle))
+        candidates = _with_choices(drafts, distractors, seed)
+    allowed = (candidate for candidate in candidates if plan.allows(candidate.item))
+    chosen = select(list(islice(allowed, _SPARES * max(plan.count, 30))), plan.count)
+
+    if 0 < len(chosen) < plan.count:
+        warnings.warn(
+            f"found only {len(chosen)} good questions of the {plan.count} asked for; "
+            "give more text, or lower --min-confidence",
+            stacklevel=3,
+        )
+    items = [
+        replace(x.item, choices=arranged(x.item.answer, x.item.choices[1:], place))
+        for x, place in zip(chosen, answer_places(seed), strict=False)
+    ]
+    return Quiz(items, errors)
+
+
+def _given(changes: Changes) -> dict[str, Any]:
+    return {name: value for name, value in changes.items() if value is not None}
+
+
+def _asked(
+    pipeline: Pipeline,
+    records: Iterable[object],
+    options: Options,
+    sentences: Sentences,
+    errors: list[Failure],
+) -> Iterator[tuple[Result, Phrase]]:
+    """Every question, with its answer's grammar. Fills `sentences` and `errors` on the way."""
+    unfiltered, annotating = options.changed(min_confidence=0), options.changed(max_answers=1)
+    known: dict[str, list[Sentence]] = {}
+    for chunk in chunks(records):
+        for (_, raw), results in zip(chunk, pipeline(chunk, unfiltered), strict=True):
+            if results and (error := results[0].error):
+                if error.code not in _NO_PROSE:
+                    errors.append(error)
+                continue
+            record = parse_record(raw)
+            if record.context not in known:
+                (item,) = pipeline.prepare([{"context": record.context}], annotating)
+                if not isinstance(item, Prepared):
+                    continue
+                source, section = (str(record.extra.get(x) or "") for x in ("source", "section"))
+                terms = record.hints.terms
+                known[record.context] = sentences.add(item.passage, (source, section), terms)
+            for result in results:
+                if answer := _answer_among(known[record.context], result):
+                    yield result, answer
+
+
+def _answer_among(sentences: list[Sentence], result: Result) -> Phrase | None:
+    start = result.answer_start or 0
+    end = start + len(result.answer or "")
+    place = bisect_right(sentences, start, key=lambda sentence: sentence.tokens.starts[0]) - 1
+    sentence = sentences[max(place, 0)]
+    span = sentence.tokens_at(start, end)
+    return phrase_at(sentence, span) if span and end <= sentence.tokens.ends[-1] else None
+
+
+def _drafted(result: Result, answer: Phrase, kind: Kind, bar: float) -> Candidate | None:
+    """A question with no choices yet. None if it is not good enough."""
+    if result.warnings or (answer.head in GENERAL_NOUNS and len(answer.span) == 1):
+        return None
+    is_typable = answer.form in ("name", "noun", "number") and len(answer.span) <= _TYPED_WORDS
+    if kind != "choice" and not is_typable:
+        return None
+    worth = _TERM_WORTH if answer.is_term else _WORTH.get(answer.form, 0)
+    row, confidence = result.to_dict(), _confidence(result)
+    if kind == "blank":
+        wording = as_blank(answer)
+        row = {name: x for name, x in row.items() if name not in _OF_THE_MODELS_QUESTION}
+        confidence /= 4  # the gap is not the model's question, so this only hints at its worth
+    else:
+        wording = as_question(row["question"], answer) if confidence >= bar else None
+    if wording is None:
+        return None
+    item = QuizItem(wording.text, row["answer"], (), answer.sentence.text, row)
+    if kind == "blank":
+        item = _answering(item, answer.text, answer)
+    return Candidate(item, answer, confidence + worth - wording.doubt)
+
+
+def _confidence(result: Result) -> float:
+    """A bundle with no critic has only its scores, which are near a word's mean log probability."""
+    return math.exp(min(result.score or 0, 0)) if result.confidence is None else result.confidence
+
+
+def _answering(item: QuizItem, text: str, answer: Phrase) -> QuizItem:
+    """`text` is the answer with more or fewer of its opening words."""
+    start = answer.start + len(answer.text) - len(text)
+    return replace(item, answer=text, extra=item.extra | {"answer_start": start})
+
+
+def _with_choices(
+    drafts: list[Candidate], distractors: Distractors, seed: int
+) -> Iterator[Candidate]:
+    for draft in drafts:
+        chance = random.Random(f"{seed} {draft.item.question}")
+        if choices := distractors(draft.answer, draft.item.question, chance):
+            wrong = chance.sample(choices.wrong, len(choices.wrong))
+            item = _answering(draft.item, choices.answer, draft.answer)
+            item = replace(item, choices=(choices.answer, *wrong))
+            yield Candidate(item, draft.answer, draft.merit + (choices.fit - 1) / 2)

@@ -1,0 +1,160 @@
+"""Answers and would-be wrong choices, with the grammar that a set of choices must share."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from qgrun.quiz.choices.kinds import kinds_of
+from qgrun.quiz.sentences import Sentence
+from qgrun.quiz.words import stems_of, word_set
+from qgrun.text.analysis.candidates import answer_spans
+from qgrun.text.analysis.entities import root_of
+from qgrun.text.analysis.tokens import ARTICLES
+from qgrun.text.analysis.tree import Tree
+
+# A description is a noun with what follows it: "a layer of rock that holds water".
+Form = Literal[
+    "name", "noun", "description", "number", "purpose", "cause", "means", "condition", "other"
+]
+
+_SUBJECT_TAGS = ("DT", "NN", "JJ", "PRP")
+_CLAUSE_OPENERS: dict[str, tuple[Form, tuple[str, ...]]] = {
+    "to": ("purpose", ("VB",)),
+    "because": ("cause", _SUBJECT_TAGS),
+    "when": ("condition", _SUBJECT_TAGS),
+    "by": ("means", ("VBG",)),
+}
+_QUANTIFIERS = word_set(
+    "many some most few little several other such much more each every all any no another both"
+)
+_BOUNDS = re.compile(
+    r"(?:(?:more|less|fewer) than|at (?:least|most)|up to|over|under|above|below|as \w+ as) ", re.I
+)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Phrase:
+    """In "in the water table", the preposition and the article come before the `span`."""
+
+    sentence: Sentence
+    span: range
+    root: int
+    form: Form
+    preposition: str = ""
+    article: str = ""
+
+    @property
+    def text(self) -> str:
+        return self.sentence.text_of(self.span)
+
+    @property
+    def start(self) -> int:
+        return self.sentence.tokens.starts[self.span.start]
+
+    @property
+    def head(self) -> str:
+        return self.sentence.tokens.words[self.root]
+
+    @property
+    def stems(self) -> frozenset[str]:
+        return stems_of(self.text)
+
+    @property
+    def entity(self) -> str:
+        return self.sentence.labels.entity[self.root][2:]
+
+    @property
+    def is_plural(self) -> bool:
+        return self.sentence.labels.tag[self.root] in ("NNS", "NNPS") and self.article not in (
+            "a",
+            "an",
+        )
+
+    @property
+    def is_term(self) -> bool:
+        """Whether the document sets it in bold, or defines it, at this place."""
+        end = self.start + len(self.text)
+        head = self.sentence.tokens.starts[self.root]
+        return any(low <= head and high == end for low, high in self.sentence.terms)
+
+
+def phrase_at(sentence: Sentence, span: range) -> Phrase:
+    words, labels = sentence.tokens.words, sentence.labels
+    if len(span) > 4 and words[span.start : span.start + 3] == ["in", "order", "to"]:
+        span = span[2:]
+    if form := _clause_form(sentence, span):
+        return Phrase(sentence, span, span.start + 1, form)
+    preposition = article = ""
+    if bound := _BOUNDS.match(sentence.text_of(span)):
+        # Beside "more than ten", "more than five" would be right too.
+        rest = span[len(bound[0].split()) :]
+        span = rest if rest and labels.pos[rest.start] in ("NUM", "SYM") else span
+    if len(span) > 1 and labels.pos[span.start] == "ADP":
+        preposition, span = words[span.start], span[1:]
+    if len(span) > 1 and words[span.start] in ARTICLES:
+        article, span = words[span.start], span[1:]
+    elif span.start and words[span.start - 1] in ARTICLES and labels.pos[span.start] != "NUM":
+        article = words[span.start - 1]
+    root = _head(sentence, span)
+    return Phrase(sentence, span, root, _form(sentence, span, root), preposition, article)
+
+
+def phrases_in(sentence: Sentence) -> Iterator[Phrase]:
+    """Its terms, and the names, whole phrases and clauses that could be answers."""
+    tree = Tree(sentence.tokens, sentence.labels)
+    terms = [span for term in sentence.terms if (span := sentence.tokens_at(*term))]
+    yield from (phrase_at(sentence, span) for span in terms)
+    ends = {span.stop for span in terms}
+    for span, head, kind in answer_spans(tree):
+        is_cut = kind == "term" or (kind == "core" and tree.word(span.stop) == "of")
+        if not is_cut and not (head + 1 == span.stop and span.stop in ends):
+            phrase = phrase_at(sentence, span)
+            if phrase.form != "name" or tree.pos[phrase.span.start] == "PROPN" or kind == "name":
+                yield phrase
+
+
+def _clause_form(sentence: Sentence, span: range) -> Form | None:
+    form, tags = _CLAUSE_OPENERS.get(sentence.tokens.words[span.start], (None, ()))
+    return form if len(span) > 2 and sentence.labels.tag[span.start + 1].startswith(tags) else None
+
+
+def _head(sentence: Sentence, span: range) -> int:
+    """The last word before the first preposition or clause. The parse errs more often than this."""
+    tags = sentence.labels.tag
+    for i in span[1:]:
+        if tags[i] in ("IN", "WDT", "WP", "TO") and tags[i - 1] != "HYPH":
+            return root_of(sentence.labels, range(span.start, i))
+    root = root_of(sentence.labels, span)
+    return root if tags[span[-1]] not in ("NN", "NNS", "NNP") or len(span) > 3 else span[-1]
+
+
+def _form(sentence: Sentence, span: range, root: int) -> Form:
+    words, spellings, labels = sentence.tokens.words, sentence.tokens.spellings, sentence.labels
+    is_counted = any(labels.pos[i] == "NUM" for i in span[:3]) or words[span.start][0].isdigit()
+    is_capital = spellings[root][0].isupper() and (root > 0 or _opens_with_name(sentence))
+    if labels.entity[root][2:] == "DATE" or (is_counted and labels.pos[span.start] != "PROPN"):
+        return "number"
+    if is_counted and words[span.start] in ("ad", "a.d."):
+        return "number"
+    if words[span.start] in _QUANTIFIERS or any(labels.tag[i].startswith("PRP") for i in span):
+        return "other"
+    if is_capital and spellings[span[-1]][0].isupper():
+        joints = {words[i] for i in span if labels.tag[i] in ("CC", "IN", ",", "VBN", "WDT")}
+        return "name" if joints <= {"of"} else "other"
+    if labels.pos[root] not in ("NOUN", "PROPN") and not _is_bold(sentence, span):
+        return "other"
+    if any(labels.tag[i] in ("CC", ",", "DT", "-LRB-") for i in range(span.start, root)):
+        return "other"
+    return "noun" if root == span[-1] else "description"
+
+
+def _opens_with_name(sentence: Sentence) -> bool:
+    """The annotator takes many a rare noun for a name, when it opens a sentence."""
+    is_common = kinds_of(sentence.tokens.words[0]) or _is_bold(sentence, range(1))
+    is_person = sentence.labels.entity[0] == "B-PERSON"
+    return sentence.labels.pos[0] == "PROPN" and (is_person or not is_common)
+
+
+def _is_bold(sentence: Sentence, span: range) -> bool:
+    return (sentence.tokens.starts[span[0]], sentence.tokens.ends[span[-1]]) in sentence.terms

@@ -1,0 +1,114 @@
+"""Whether a question can stand in a quiz, away from the passage that it was asked about."""
+
+import re
+from dataclasses import dataclass
+
+from qgrun.quiz.items import BLANK
+from qgrun.quiz.phrases import Phrase
+from qgrun.quiz.sentences import Sentence
+from qgrun.quiz.words import FUNCTION_WORDS, stem, stems_of, word_set, words_of
+from qgrun.text.analysis.candidates import VAGUE_NOUNS
+
+# Nouns that stand in for something named before, or that fit almost any question.
+GENERAL_NOUNS = VAGUE_NOUNS | word_set(
+    "type types form forms method methods process processes effect effects idea ideas problem "
+    "problems stage stages step steps system systems substance substances material materials "
+    "object objects change changes task practice purpose cause term word name amount deal side "
+    "chapter section figure table"
+)
+_POINTING = word_set("this these those such here above below following former latter we our you")
+_PERSONAL = word_set("he she it they him her them his its their")
+_ASKING = stems_of(
+    "year date century called call known name named term word type kind use used happen located "
+    "mean describe refer give long far large big percentage percent people person take place"
+)
+_LEANING = re.compile(r"(?:But|And|So|Yet|However|Instead|Then|Later|Next|Therefore|Thus)\b")
+# "By what year" is true of every later year as well.
+_OPEN_ENDED = re.compile(r"\b(?:by|before|after) (?:what|which) (?:year|date)|\bby when", re.I)
+_ASKED_NOUN = re.compile(r"\b(?:what|which) (?:(?:kind|type) of )?(\w+)")
+_BLANK_WORDS = range(7, 36)
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    text: str
+    doubt: float  # to be taken from the question's confidence
+
+
+def asked_noun(question: str) -> str:
+    """The word that says what is wanted, as "gas" in "Which gas is lightest?"."""
+    match = _ASKED_NOUN.search(question.lower())
+    return match[1] if match and match[1] not in FUNCTION_WORDS else ""
+
+
+def asked_stems(question: str) -> frozenset[str]:
+    return stems_of(question) - _ASKING
+
+
+def as_question(question: str, answer: Phrase) -> Wording | None:
+    """None if it leans on its passage. A vague one is put under its section's heading."""
+    sentence, asked = answer.sentence, asked_stems(question)
+    if not asked or answer.stems <= stems_of(question) or _dangles(question, sentence):
+        return None
+    if _loses_negation(question, answer):
+        return None
+    doubt = 0.15 * len(asked - stems_of(sentence.context) - {stem(asked_noun(question))})
+    if not re.match(r"(?:\w+ )?(?:wh|how)", question, re.I):
+        doubt += 0.05
+    if _OPEN_ENDED.search(question):
+        doubt += 0.25
+    if not _is_vague(question, answer):
+        return Wording(question, doubt)
+    topic = re.sub(r"^[\d.]+\s+", "", sentence.section[1])
+    if topic and len(topic.split()) <= 6 and answer.stems.isdisjoint(stems_of(topic)):
+        return Wording(f"{topic.rstrip('?.')}: {question}", doubt + 0.2)
+    return Wording(question, doubt + 0.4)
+
+
+def as_blank(answer: Phrase) -> Wording | None:
+    """The answer's sentence with a gap, if the sentence stands alone and says the answer once."""
+    sentence = answer.sentence
+    start = answer.start - sentence.tokens.starts[0]
+    text = sentence.text[:start] + BLANK + sentence.text[start + len(answer.text) :]
+    if len(text.split()) not in _BLANK_WORDS or not text.endswith("."):
+        return None
+    if answer.stems <= stems_of(text) or _LEANING.match(text):
+        return None
+    if _dangles(text, sentence):
+        return None
+    return Wording(text, 0.2 if _is_vague(text, answer) else 0)
+
+
+def _dangles(text: str, sentence: Sentence) -> bool:
+    """Whether a word points at something that `text` does not name."""
+    tags = dict(zip(sentence.tokens.words, sentence.labels.pos, strict=True))
+    has_noun = False
+    for word in words_of(text):
+        if word in _POINTING or (word in _PERSONAL and not has_noun):
+            return True
+        has_noun = has_noun or tags.get(word) in ("NOUN", "PROPN")
+    return False
+
+
+def _loses_negation(question: str, answer: Phrase) -> bool:
+    words, labels = answer.sentence.tokens.words, answer.sentence.labels
+    asked = stems_of(question)
+    denied = (
+        labels.head[i] for i, word in enumerate(words) if word in ("not", "n't", "never", "no")
+    )
+    is_denied = any(stem(words[i]) in asked or i in answer.span for i in denied)
+    return is_denied != bool(re.search(r"\b(?:not|never|no|cannot)\b|n['’]t", question))
+
+
+def _is_vague(question: str, answer: Phrase) -> bool:
+    """It says little, or it speaks of "the method" and names nothing."""
+    sentence, words = answer.sentence, words_of(question)
+    terms = (sentence.context[start:end] for start, end in sentence.terms)
+    asked = stems_of(question)
+    if re.search(r" [A-Z]", question) or any(stems_of(term) <= asked for term in terms):
+        return False
+    stands_in = any(
+        a == "the" and b in GENERAL_NOUNS and c not in ("of", "by", "for", "in", "that", "called")
+        for a, b, c in zip(words, words[1:], [*words[2:], ""], strict=False)
+    )
+    return len(asked_stems(question)) < (5 if stands_in else 3)

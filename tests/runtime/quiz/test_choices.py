@@ -1,0 +1,171 @@
+"""Wrong choices and wording, for questions that are given here and not generated."""
+
+import random
+
+import pytest
+
+from qgrun.quiz.choices.distractors import Distractors
+from qgrun.quiz.choices.kinds import all_kinds, name_key
+from qgrun.quiz.choices.vectors import WordVectors
+from qgrun.quiz.items import QuizItem
+from qgrun.quiz.phrases import phrase_at
+from qgrun.quiz.selection import Candidate, select
+from qgrun.quiz.sentences import Sentences
+from qgrun.quiz.wording import as_blank, as_question
+
+TERMS = (
+    "The stirring of the mash is called *agitation*. The last stage is known as *distillation*. "
+    "The removal of solids is called *clarification*."
+)
+
+
+@pytest.fixture
+def read(pipeline):
+    """Annotates paragraphs, in which *stars* mark terms. Gives them, and a way to find a phrase."""
+
+    def annotated(*paragraphs, sections=None):
+        sentences = Sentences()
+        for n, marked in enumerate(paragraphs):
+            stars = [i for i, c in enumerate(marked) if c == "*"]
+            places = [place - before for before, place in enumerate(stars)]
+            (item,) = pipeline.prepare([{"context": marked.replace("*", "")}], pipeline.options())
+            terms = tuple(zip(places[::2], places[1::2], strict=True))
+            sentences.add(item.passage, ("", sections[n] if sections else ""), terms)
+
+        def find(text):
+            sentence = next(x for x in sentences.all if text in x.text)
+            start = sentence.context.index(text, sentence.tokens.starts[0])
+            return phrase_at(sentence, sentence.tokens_at(start, start + len(text)))
+
+        return sentences, find
+
+    return annotated
+
+
+@pytest.fixture
+def choices(read, pipeline):
+    def made(question, answer, *paragraphs):
+        sentences, find = read(*paragraphs)
+        distractors = Distractors(sentences, WordVectors.of(pipeline.bundle))
+        return distractors(find(answer), question, random.Random(0))
+
+    return made
+
+
+def test_a_term_gets_the_documents_other_terms_in_its_own_case(choices):
+    text = "*Fortification* adds spirit to the wine."
+    found = choices("What adds spirit to the wine?", "Fortification", text, TERMS)
+    assert sorted(found.wrong) == ["Agitation", "Clarification", "Distillation"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "*Fortification* and *maturation* add strength to the wine.",
+        "*Fortification* adds strength to the wine. It is also helped by *maturation*.",
+        "*Fortification* adds strength to the wine. It is slow. *Maturation* adds strength too.",
+        "*Fortification* adds strength to the wine. It is slow. *Maturation* is fortification.",
+    ],
+)
+def test_what_the_document_makes_right_too_is_never_offered(choices, text):
+    found = choices("What adds strength to the wine?", "Fortification", text, TERMS)
+    assert sorted(found.wrong) == ["Agitation", "Clarification", "Distillation"]
+
+
+def test_a_part_or_a_spelling_of_the_answer_is_never_offered(choices):
+    text = "The miller relies on *cold pulverisation* for his finest flour."
+    others = "Bakers speak of *pulverisation*. In America it is spelled *cold pulverization*."
+    found = choices("What gives the finest flour?", "cold pulverisation", text, others, TERMS)
+    assert sorted(found.wrong) == ["agitation", "clarification", "distillation"]
+
+
+def test_a_listed_thing_gets_its_like_but_not_its_other_name(choices):
+    text = "The finest tulips were grown in Holland."
+    others = "Ships sailed to the Netherlands.", "The wool was sold in Spain."
+    found = choices("In which country were the finest tulips grown?", "Holland", text, *others)
+    (europe,) = (kind for kind in all_kinds() if kind.members[0].text == "France")
+    assert set(found.wrong) <= {member.text for member in europe.members} - {"Netherlands"}
+    assert "Spain" in found.wrong
+
+
+def test_people_are_named_as_the_answer_is(choices):
+    text = "The first telescope in the town was built by Kepler."
+    found = choices("Who built the first telescope in the town?", "Kepler", text)
+    assert all(name.istitle() and " " not in name for name in found.wrong)
+
+
+def test_a_purpose_gets_other_purposes(choices):
+    texts = (
+        "Sailors ate limes to prevent scurvy.",
+        "They scrubbed the decks to remove salt.",
+        "The captain shortened sail to avoid damage.",
+        "The cook boiled the meat to kill germs.",
+    )
+    found = choices("Why did sailors eat limes?", "to prevent scurvy", *texts)
+    assert sorted(found.wrong) == ["to avoid damage", "to kill germs", "to remove salt"]
+
+
+def test_a_bound_is_dropped_since_it_would_make_other_numbers_right(choices):
+    text = "The town had more than 40 mills."
+    found = choices("How many mills did the town have?", "more than 40", text)
+    assert found.answer == "40" and all(x.isdigit() for x in found.wrong)
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "text"),
+    [
+        ("What did the miller grind?", "acorns", "The miller ground acorns in bad years."),
+        ("Which city grew the tulips?", "Spain", "The tulips were grown in Spain."),
+    ],
+)
+def test_no_choices_are_better_than_poor_ones(choices, question, answer, text):
+    assert choices(question, answer, text) is None
+
+
+def test_no_list_holds_one_thing_twice():
+    for kind in all_kinds():
+        names = [name for member in kind.members for name in member.names]
+        assert len(names) == len(set(names)) >= 4
+        assert all(name_key(member.text) in member.names for member in kind.members)
+
+
+@pytest.mark.parametrize(
+    ("question", "worded"),
+    [
+        (
+            "What did the miller of Lund grind in winter?",
+            "What did the miller of Lund grind in winter?",
+        ),
+        ("What did the miller grind?", "Old mills: What did the miller grind?"),
+        ("What did he grind in winter?", None),
+        ("What did this miller grind in winter?", None),
+        ("What rye did the miller of Lund grind?", None),
+        ("What did the miller of Lund not grind?", None),
+    ],
+)
+def test_a_question_must_stand_alone(read, question, worded):
+    _, find = read("In winter the miller of Lund would grind rye.", sections=["2.1 Old mills"])
+    wording = as_question(question, find("rye"))
+    assert (wording and wording.text) == worded
+
+
+def test_a_blank_needs_a_sentence_that_stands_alone(read):
+    _, find = read("In winter the miller ground rye for the town. He also sold oats to the town.")
+    assert as_blank(find("rye")).text == "In winter the miller ground _____ for the town."
+    assert as_blank(find("oats")) is None
+
+
+def test_selection_spreads_and_never_repeats_or_gives_away(read):
+    first = "Lund built the mill in 1854. Berg bought the mill. The wheel was oak. Oak is hard."
+    _, find = read(first, "The dam burst in 1901.", sections=["Mills", "Dams"])
+    offered = [
+        ("Who built the mill?", "Lund", 1.0),
+        ("When was the mill finished?", "1854", 0.99),  # the same sentence
+        ("Who bought the mill from Lund?", "Berg", 0.98),  # gives the first answer away
+        ("What was the wheel made of?", "oak", 0.9),
+        ("Which wood is hard?", "Oak", 0.89),  # the same answer
+        ("When did the dam burst?", "1901", 0.88),
+    ]
+    candidates = [Candidate(QuizItem(q, a), find(a), merit) for q, a, merit in offered]
+    assert [x.item.answer for x in select(candidates, 6)] == ["Lund", "oak", "1901"]
+    assert [x.item.answer for x in select(candidates, 2)] == ["Lund", "1901"]
