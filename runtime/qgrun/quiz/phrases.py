@@ -8,7 +8,7 @@ from typing import Literal
 from qgrun.quiz.choices.kinds import kinds_of
 from qgrun.quiz.sentences import Sentence
 from qgrun.quiz.words import stems_of, word_set
-from qgrun.text.analysis.candidates import answer_spans
+from qgrun.text.analysis.candidates import MAX_PHRASE, answer_spans
 from qgrun.text.analysis.entities import root_of
 from qgrun.text.analysis.tokens import ARTICLES
 from qgrun.text.analysis.tree import Tree
@@ -112,6 +112,11 @@ def phrases_in(sentence: Sentence) -> Iterator[Phrase]:
             phrase = phrase_at(sentence, span)
             if phrase.form != "name" or tree.pos[phrase.span.start] == "PROPN" or kind == "name":
                 yield phrase
+    for verb in range(1, len(tree.words)):  # any infinitive will do as a wrong purpose
+        if tree.words[verb - 1] == "to" and tree.child(verb, "dobj") is not None:
+            stop = tree.below(verb)[-1] + 1
+            if "PUNCT" not in tree.pos[verb:stop] and stop - verb < MAX_PHRASE:
+                yield phrase_at(sentence, range(verb - 1, stop))
 
 
 def _clause_form(sentence: Sentence, span: range) -> Form | None:

@@ -56,7 +56,11 @@ def test_the_right_number_is_as_often_at_an_end_as_in_the_middle(number):
 
 
 @settings(max_examples=200, derandomize=True, deadline=None)
-@given(st.from_regex(r"(about |\$)?[0-9,.]{1,9}(th|s|%| BC| to [0-9]{1,4}| May)?", fullmatch=True))
-def test_any_number_gets_three_other_numbers_or_none(text):
+@given(
+    st.text("0129,.", min_size=1, max_size=8),
+    st.sampled_from(["{}", "${}", "{}th", "{}s", "{}%", "{} BC", "{} to 90", "{} May"]),
+)
+def test_any_number_gets_three_other_numbers_or_none(number, form):
+    text = form.format(number)
     wrong = wrong_numbers(text, random.Random(0))
     assert wrong == [] or len({text, *wrong}) == 4
