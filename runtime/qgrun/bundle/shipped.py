@@ -18,7 +18,10 @@ def model_folder(model: str | Path) -> Path:
     return Path(model)
 
 
+def is_shipped(folder: Path) -> bool:
+    return folder.resolve().parent == PRETRAINED.resolve()
+
+
 def annotator_folder(folder: Path) -> Path:
     """The shipped models share one annotator. Any other bundle or checkpoint holds its own."""
-    is_shipped = folder.resolve().parent == PRETRAINED.resolve()
-    return PRETRAINED / "annotator" if is_shipped else folder
+    return PRETRAINED / "annotator" if is_shipped(folder) else folder

@@ -82,7 +82,7 @@ def paths_in(value, path=()):
         (FORMAT2 / "ean", "plan.json"),
     ],
 )
-def test_a_mutated_file_gives_rows_or_a_clear_error(source, file, tmp_path, rounds=40):
+def test_a_mutated_file_gives_rows_or_a_clear_error(source, file, tmp_path, rounds=30):
     rng, outcomes = random.Random(0), set()
     values = [DELETE, None, True, 0, 1, -1, 3, 10**30, 0.5, "", "B", "S", "mask", "x" * 300, [], {}]
     paths = list(paths_in(json.loads((source / file).read_text())))

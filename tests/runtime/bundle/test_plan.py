@@ -39,7 +39,7 @@ def rewritten(old, new):
         (FORMAT2 / "ean", lambda folder: (folder / "plan.json").write_text("{}"), "hash is wrong"),
         (FORMAT2 / "ean", rewritten('"format":1', '"format":99'), "has format 99"),
         (FORMAT2 / "ean", rewritten('"run":"maxout"', '"run":"swiglu"'), "does not run"),
-        (FORMAT2 / "ean", rewritten('"words.rare",0,', '"words.rare",1,'), "do not fill"),
+        (FORMAT2 / "ean", rewritten('"words.rare",0,', '"words.rare",1,'), "does not run"),
         (FORMAT2 / "ean", rewritten('"gate"', '"door"'), "not those of the manifest"),
     ],
 )
@@ -115,3 +115,13 @@ def test_int8_is_close_to_fp32_and_independent_of_neighbours(name, rows):
     )
     assert batched == alone and batched != exact
     assert sum(x[0] == y[0] for x, y in zip(exact, batched, strict=True)) >= 0.7 * len(records)
+
+
+def test_a_loaded_model_outlives_its_files(tmp_path, rows):
+    folder = shutil.copytree(FORMAT2 / "ean", tmp_path / "bundle")
+    generator = Generator.load(folder, backend="cpu", precision="fp32")
+    for path in folder.glob("*.safetensors"):
+        with path.open("r+b") as file:
+            file.write(bytes(path.stat().st_size))
+    wanted = Generator.load(FORMAT2 / "ean", backend="cpu", precision="fp32").generate(rows[:3])
+    assert same_rows(generator.generate(rows[:3]), wanted)

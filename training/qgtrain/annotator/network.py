@@ -22,12 +22,12 @@ class AnnotatorNetwork(nn.Module):
         self.embeddings = nn.ModuleList(nn.Embedding(*table) for table in tables)
         self.rnn = BiRNN(sum(size for _, size in tables), hidden, layers=2, dropout=dropout)
         self.dropout = Dropout(dropout)
-        self.label_sizes = [len(spec.labels[kind]) for kind in LABEL_KINDS[:-1]]
+        *self.label_sizes, relations = (len(spec.labels.get(kind, ())) for kind in LABEL_KINDS)
         self.labels = nn.Linear(2 * hidden, sum(self.label_sizes))
         self.roles = nn.Linear(2 * hidden, 2 * arc + 2 * relation)
         self.bilinear = nn.Linear(arc, arc)
         self.distance = nn.Linear(arc, 2 * _MAX_DISTANCE + 1)
-        self.relation = nn.Linear(2 * relation, len(spec.labels["relation"]))
+        self.relation = nn.Linear(2 * relation, relations)
 
     def scores(self, ids: Tensor, lengths: Tensor, heads: Tensor | None = None) -> list[Tensor]:
         """Logits for each label kind and then for the head; relations are scored for `heads`."""

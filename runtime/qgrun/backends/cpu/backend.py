@@ -87,9 +87,11 @@ class CpuBackend(Backend):
     def _try_out(self, role: Role) -> None:
         """Run a graph on one tiny example, so that parts which do not fit fail while loading."""
         sizes = {"B": 1, "K": 2, "S": 5, "P": 3, "E": 4}
-        space = HostWorkspace(self, {})
-        tensors = self.graphs[role].tensors.items()
-        space.run(role, {name: np.ones(spec.sized(sizes), spec.dtype) for name, spec in tensors})
+        tensors = {}
+        for name, spec in self.graphs[role].tensors.items():
+            value = 1 if spec.dtype == "int32" else 0  # lengths of 1, and open masks
+            tensors[name] = np.full(spec.sized(sizes), value, spec.dtype)
+        HostWorkspace(self, {}).run(role, tensors)
 
     @contextmanager
     def workspace(self) -> Iterator["HostWorkspace"]:

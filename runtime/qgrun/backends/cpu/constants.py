@@ -1,5 +1,6 @@
 """The constants of a plan's layers, read from the weights when they are asked for."""
 
+from itertools import pairwise
 from math import prod
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from qgrun.backends.onnxruntime import open_session
 from qgrun.bundle.manifest import Bundle, Role
 from qgrun.bundle.plan import StagedGraph
+from qgrun.bundle.shipped import is_shipped
 from qgrun.bundle.tensors import stored_tensors
 
 Host = NDArray[Any]
@@ -29,8 +31,11 @@ class Constants:
 
     def __init__(self, bundle: Bundle, role: Role, graph: StagedGraph) -> None:
         self._described = graph.constants
-        self._path = bundle.weight_file(role)
-        self._stored = stored_tensors(self._path)
+        path = bundle.weight_file(role)
+        self._stored = stored_tensors(path)
+        self._bytes = np.memmap(path, np.uint8, "r")
+        # A user's file may be overwritten while we run, so nothing may go on pointing into it.
+        self._may_point = is_shipped(bundle.folder)
         self._computed: dict[str, Host] = {}
         for stage in graph.stages:
             if stage.is_file and not stage.inputs:
@@ -47,20 +52,19 @@ class Constants:
         constant = self._described[name]
         if not constant.pieces:
             return np.zeros(constant.shape, constant.dtype)
-        if sum(stop - start for _, start, stop in constant.pieces) != prod(constant.shape):
-            raise ValueError(f"the pieces of {name} do not fill it")
-        halves = aligned(constant.shape, np.float16)
-        left = halves.reshape(-1)
-        with self._path.open("rb") as file:
-            for tensor, start, stop in constant.pieces:
-                stored = self._stored[tensor]
-                if stored.dtype != "F16" or not 0 <= start <= stop <= prod(stored.shape):
-                    raise ValueError(f"{tensor} holds no FP16 values from {start} to {stop}")
-                file.seek(stored.data_offsets[0] + start * halves.itemsize)
-                file.readinto(left[: stop - start].data)
-                left = left[stop - start :]
-        if constant.dtype == "float16":
-            return halves
-        floats = aligned(constant.shape, np.float32)
-        floats[...] = halves
-        return floats
+        spans = [self._byte_span(*piece) for piece in constant.pieces]
+        adjacent = all(end == start for (_, end), (start, _) in pairwise(spans))
+        if self._may_point and adjacent and constant.dtype == "float16":
+            return self._halves(spans[0][0], spans[-1][1]).reshape(constant.shape)
+        values = aligned(constant.shape, constant.dtype)
+        np.concatenate([self._halves(*span) for span in spans], out=values.reshape(-1))
+        return values
+
+    def _byte_span(self, tensor: str, start: int, stop: int) -> tuple[int, int]:
+        stored = self._stored[tensor]
+        if stored.dtype != "F16" or not 0 <= start <= stop <= prod(stored.shape):
+            raise ValueError(f"{tensor} holds no FP16 values from {start} to {stop}")
+        return stored.data_offsets[0] + 2 * start, stored.data_offsets[0] + 2 * stop
+
+    def _halves(self, start: int, end: int) -> Host:
+        return np.frombuffer(self._bytes[start:end], np.float16)
