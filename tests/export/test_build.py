@@ -1,4 +1,5 @@
 import shlex
+import sys
 
 import onnx
 import pytest
@@ -79,9 +80,13 @@ def test_a_bundle_is_replaced_but_other_files_never_are(cli, tiny):
 
 
 @pytest.mark.skipif(_has_driver(), reason="this machine has an NVIDIA driver")
-def test_without_a_gpu_auto_says_so_and_tensorrt_fails(cli, tmp_path):
+def test_with_no_way_to_build_engines_auto_says_so_and_tensorrt_refuses_at_once(
+    cli, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "tensorrt_rtx", None)
     assert "no TensorRT engines were built" in cli(*TINY_EAN, "--out", tmp_path / "a").err
-    assert cli(*TINY_EAN, "--out", tmp_path / "b", "--target", "tensorrt").status == 2
+    refused = cli(*TINY_EAN, "--out", tmp_path / "b", "--target", "tensorrt")
+    assert refused.status == 2 and "--target onnx" in refused.err and "PyTorch" not in refused.err
     assert [path.name for path in tmp_path.iterdir()] == ["a"]
 
 
