@@ -26,9 +26,7 @@ from qgrun.text.features.paths import (
     window_graph,
 )
 from qgrun.text.features.window import Window, answer_tokens, cut_window, reach
-from qgrun.text.wording.inflection import base_form, third_person
-from qgrun.text.wording.spelling import align
-from qgrun.text.wording.verbs import DO, mended_verb
+from qgrun.text.wording.verbs import with_source_verb
 from qgtrain.models.config import FAULTY_STYLE, TAUGHT_STYLE, ModelConfig
 from qgtrain.progress import console
 
@@ -137,21 +135,6 @@ def make_example(
         (0, 0) if taught else style_of(window, question),
         origin if config.origin_styles else 0,
     )
-
-
-def with_source_verb(question: list[str], window: Window, ranks: Mapping[str, int]) -> list[str]:
-    """Put the verb in the form that the source has, wherever the runtime would mend it back."""
-    source, tags = window.tokens.words, window.annotation.tag
-    for i in window.sentence:
-        if tags[i] not in ("VBD", "VBZ", "VBP") or source[i] in question:
-            continue
-        form = third_person(source[i]) if tags[i] == "VBP" else base_form(source[i], ranks)
-        if form in question and form not in ("have", "has", *DO):
-            n = question.index(form)
-            copied = [*question[:n], source[i], *question[n + 1 :]]
-            if mended_verb(copied, align(copied, window), window, ranks) == (n, form):
-                return copied
-    return question
 
 
 def _steered_path(window: Window, asked: set[str]) -> QueryPath | None:

@@ -1,80 +1,107 @@
-"""Fitting and measuring the linear model that picks answers."""
+"""Fitting and measuring the logistic regressions that pick answers."""
 
-import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
+import msgspec
 import torch
 
+from qgrun.errors import QgError
 from qgrun.text.analysis.annotator import Annotator
 from qgrun.text.analysis.passage import Passage, annotate
-from qgrun.text.analysis.picking import candidates, pick_answers
-from qgtrain.data import Row
+from qgrun.text.analysis.picking import Picker, candidates
+from qgtrain.data import Row, read_records
 from qgtrain.evaluation.answerability import squad_words
+from qgtrain.regression import fit_logistic
+from qgtrain.rules.rows import rule_questions
 
-_MIN_COUNT = 40
-_SHRINKAGE = 2
+_MIN_COUNT = 25
+_SHRINKAGE = 1.5
+_NEGLIGIBLE = 0.08
 
-Marked = list[tuple[Passage, set[tuple[str, ...]]]]  # each passage, with people's answers
+
+@dataclass(frozen=True)
+class Marked:
+    """A passage, and the phrases that people chose in it, in SQuAD's normal form."""
+
+    passage: Passage
+    phrases: set[tuple[str, ...]]
+
+    def holds(self, span: range) -> bool:
+        return self.words(span) in self.phrases
+
+    def words(self, span: range) -> tuple[str, ...]:
+        tokens = self.passage.tokens
+        return tuple(squad_words(self.passage.text[tokens.starts[span[0]] : tokens.ends[span[-1]]]))
 
 
-def marked_passages(annotator: Annotator, rows: Sequence[Row], limit: int | None = None) -> Marked:
-    answers: dict[str, set[tuple[str, ...]]] = {}
+def with_answers(
+    annotator: Annotator, rows: Sequence[Row], limit: int | None = None
+) -> list[Marked]:
+    answers: dict[str, list[str]] = {}
     for row in rows:
-        answers.setdefault(row["context"], set()).add(tuple(squad_words(row["answer"])))
+        answers.setdefault(row["context"], []).append(row["answer"])
     stride = -(-len(answers) // limit) if limit else 1
-    marked = [(Passage(text), wanted) for text, wanted in list(answers.items())[::stride]]
-    annotate(annotator, ((passage, range(len(passage.tokens))) for passage, _ in marked))
-    return marked
+    return _annotated(annotator, list(answers.items())[::stride])
 
 
-def fit_picker(marked: Marked) -> dict[str, float]:
-    """Logistic regression on whether a candidate is one of its passage's answers."""
-    pairs = [(c.traits, _words(p, c.span) in wanted) for p, wanted in marked for c in candidates(p)]
-    counts = Counter(trait for traits, _ in pairs for trait in traits)
+def with_terms(annotator: Annotator, path: Path) -> list[Marked]:
+    """From records whose `terms` are the [start, end] offsets of key terms in their context."""
+    marked = []
+    for number, _, record in read_records(path):
+        try:
+            spans = msgspec.convert(record.extra.get("terms"), list[tuple[int, int]])
+        except msgspec.ValidationError as error:
+            raise QgError(f"{path}, record {number}: terms must list [start, end] pairs") from error
+        marked.append((record.context, [record.context[start:end] for start, end in spans]))
+    return _annotated(annotator, marked)
+
+
+def fit_picker(
+    asked: Sequence[Marked], terms: Sequence[Marked], common: Container[str]
+) -> dict[str, list[float]]:
+    """Each trait's weight for each of the picker's targets. The rules say what is askable."""
+    traits, labels = [], []
+    for target, part in enumerate((asked, terms)):
+        for marked in part:
+            askable = {span for span, words in rule_questions(marked.passage) if words}
+            for candidate in candidates(marked.passage, common):
+                label = [torch.nan, torch.nan, float(candidate.span in askable)]
+                label[target] = float(marked.holds(candidate.span))
+                traits.append(candidate.traits)
+                labels.append(label)
+    counts = Counter(trait for row in traits for trait in row)
     names = sorted(trait for trait, count in counts.items() if count >= _MIN_COUNT)
-    index = {name: i for i, name in enumerate(names, 1)}  # 0 stands for any rare trait
-    inputs = torch.tensor([[index.get(trait, 0) for trait in traits] for traits, _ in pairs])
-    labels = torch.tensor([float(label) for _, label in pairs])
-    weights = torch.zeros(len(names), requires_grad=True)
-    optimizer = torch.optim.LBFGS([weights], max_iter=100, line_search_fn="strong_wolfe")
-
-    def loss() -> torch.Tensor:
-        optimizer.zero_grad()
-        odds = torch.nn.functional.pad(weights, (1, 0))[inputs].sum(1)
-        total = torch.nn.functional.binary_cross_entropy_with_logits(odds, labels, reduction="sum")
-        total = (total + _SHRINKAGE * weights.square().sum()) / len(labels)
-        torch.autograd.backward(total)
-        return total
-
-    optimizer.step(loss)  # type: ignore[no-untyped-call]
-    return {name: round(x, 3) for name, x in zip(names, weights.tolist(), strict=True)}
+    weights = fit_logistic(names, traits, torch.tensor(labels), _SHRINKAGE)
+    return {
+        name: [round(x, 2) for x in row]
+        for name, row in zip(names, weights.tolist(), strict=True)
+        if max(map(abs, row)) > _NEGLIGIBLE
+    }
 
 
 def match_rates(
-    marked: Marked, weights: dict[str, float] | None = None, count: int = 5
+    picker: Picker, marked: Sequence[Marked], common: Container[str], count: int = 5
 ) -> dict[str, float]:
-    """How many of 100 picks are one of people's answers: ours, and distinct random entities."""
-    rng = random.Random(0)
-    hits: dict[str, list[bool]] = {
-        "picked": [],
-        "random named entities": [],
-        "random candidates": [],
+    """Of `count` picks a passage, the percentage that are marked phrases, and the reverse."""
+    picks = hits = 0
+    for item in marked:
+        picked = {item.words(pick.span) for pick in picker(item.passage, count, common)}
+        picks += len(picked)
+        hits += len(picked & item.phrases)
+    phrases = sum(len(item.phrases) for item in marked)
+    return {
+        "picks that are marked": round(100 * hits / max(picks, 1), 1),
+        "marked that are picked": round(100 * hits / max(phrases, 1), 1),
     }
-    for passage, wanted in marked:
-        found = list(candidates(passage))
-        hits["picked"] += [
-            _words(passage, s) in wanted for s, _ in pick_answers(passage, count, weights)
-        ]
-        for name, pool in (
-            ("random named entities", [c for c in found if c.is_named]),
-            ("random candidates", found),
-        ):
-            texts = sorted({_words(passage, c.span) for c in pool})
-            hits[name] += [text in wanted for text in rng.sample(texts, min(count, len(texts)))]
-    return {name: round(100 * sum(found) / max(len(found), 1), 1) for name, found in hits.items()}
 
 
-def _words(passage: Passage, span: range) -> tuple[str, ...]:
-    tokens = passage.tokens
-    return tuple(squad_words(passage.text[tokens.starts[span[0]] : tokens.ends[span[-1]]]))
+def _annotated(annotator: Annotator, texts: Sequence[tuple[str, list[str]]]) -> list[Marked]:
+    marked = [
+        Marked(Passage(text, annotator.features_version), {tuple(squad_words(x)) for x in phrases})
+        for text, phrases in texts
+    ]
+    annotate(annotator, ((m.passage, range(len(m.passage.tokens))) for m in marked))
+    return marked

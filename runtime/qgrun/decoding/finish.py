@@ -1,21 +1,29 @@
 """From the search's hypotheses to results."""
 
+import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from qgrun.decoding.alternatives import gist
 from qgrun.decoding.job import Job
 from qgrun.decoding.prepare import Prepared
+from qgrun.decoding.rating import Rated, Rater
 from qgrun.decoding.search import SearchResult
-from qgrun.errors import RecordError
+from qgrun.errors import RecordError, quoted
 from qgrun.options import Options
-from qgrun.results import Alternative, Failure, PathPart, Result
-from qgrun.text.features.vocabulary import Vocabulary
-from qgrun.text.wording.readable import readable
-from qgrun.text.wording.spelling import spell
+from qgrun.results import Failure, PathPart, Result
 
-_DIGITS = 4
 _NEAR_DUPLICATE = 0.75  # the share of two questions' words that both hold
+_ODDS_WEIGHT = 0.5  # of an answer's odds, beside those that its question is usable
+_REPEAT_COST = 0.5  # in log odds, for each better question about the same sentence
+
+
+@dataclass(frozen=True, slots=True)
+class _Asked:
+    job: Job
+    found: SearchResult
+    questions: list[Rated]
 
 
 def failed(identifier: Any, error: RecordError) -> list[Result]:
@@ -27,72 +35,91 @@ def finish(
     found: Sequence[SearchResult],
     identifier: Any,
     number: int,
-    vocabulary: Vocabulary,
+    rater: Rater,
     options: Options,
 ) -> list[Result]:
     """A record's rows, in the order of their answers in the passage."""
-    asked = [(job, f) for job, f in zip(item.jobs, found, strict=True) if f.hypotheses]
+    pairs = zip(item.jobs, found, strict=True)
+    asked = [_Asked(job, f, rater(job, f, options)) for job, f in pairs if f.hypotheses]
     if not asked:
         return failed(identifier, RecordError("no_question", "the options rule out every question"))
     if item.answer is None:
-        asked = _best_distinct(asked, vocabulary, options)
+        asked = _best_distinct([one for one in asked if _passes(one, options)], options.max_answers)
     return [
-        _result(item, job, f, identifier, f"{number}-{n}", vocabulary, options)
-        for n, (job, f) in enumerate(asked, 1)
+        _result(item, one, identifier, f"{number}-{n}", options) for n, one in enumerate(asked, 1)
     ]
 
 
-def _best_distinct(
-    asked: list[tuple[Job, SearchResult]], vocabulary: Vocabulary, options: Options
-) -> list[tuple[Job, SearchResult]]:
-    kept: list[tuple[Job, SearchResult, set[str]]] = []
-    for job, found in sorted(asked, key=lambda x: -x[0].answer.odds - x[1].hypotheses[0].score):
-        best = found.hypotheses[0]
-        if options.min_score is not None and round(best.score, _DIGITS) < options.min_score:
-            continue
-        words = set(vocabulary.forms(best.ids, job.window.tokens.words))
-        if all(len(words & other) < _NEAR_DUPLICATE * len(words | other) for *_, other in kept):
-            kept.append((job, found, words))
-        if len(kept) == options.max_answers:
+def _passes(asked: _Asked, options: Options) -> bool:
+    best = asked.questions[0]
+    is_likely = options.min_score is None or best.question.score >= options.min_score
+    return is_likely and best.confidence >= options.min_confidence
+
+
+def _best_distinct(asked: list[_Asked], count: int) -> list[_Asked]:
+    """No two overlap in their answers, or are nearly the same question."""
+    kept: list[_Asked] = []
+    taken: set[int] = set()
+    holding: dict[str, list[set[str]]] = defaultdict(list)  # the kept questions with each word
+    for one in _best_first(asked):
+        forms = one.questions[0].forms
+        # A near duplicate lacks at most a quarter of these words, so it has one of the rarest.
+        rarest = sorted(forms, key=lambda form: len(holding[form]))[: len(forms) // 4 + 1]
+        others = (other for form in rarest for other in holding[form])
+        if taken.isdisjoint(one.job.answer.tokens) and all(
+            len(forms & other) < _NEAR_DUPLICATE * len(forms | other) for other in others
+        ):
+            kept.append(one)
+            taken.update(one.job.answer.tokens)
+            for form in forms:
+                holding[form].append(forms)
+        if len(kept) == count:
             break
-    return sorted(((job, found) for job, found, _ in kept), key=lambda x: x[0].answer.start)
+    return sorted(kept, key=lambda one: one.job.answer.start)
+
+
+def _best_first(asked: list[_Asked]) -> list[_Asked]:
+    def merit(one: _Asked) -> float:
+        usable = min(max(one.questions[0].confidence, 0.01), 0.99)
+        return math.log(usable / (1 - usable)) + _ODDS_WEIGHT * (one.job.answer.odds or 0)
+
+    earlier: Counter[int] = Counter()
+    ranked = []
+    for one in sorted(asked, key=merit, reverse=True):
+        window = one.job.window
+        sentence = window.tokens.starts[window.sentence.start]
+        ranked.append((merit(one) - _REPEAT_COST * earlier[sentence], one))
+        earlier[sentence] += 1
+    return [one for _, one in sorted(ranked, key=lambda pair: -pair[0])]
 
 
 def _result(
-    item: Prepared,
-    job: Job,
-    found: SearchResult,
-    identifier: Any,
-    question_id: str,
-    vocabulary: Vocabulary,
-    options: Options,
+    item: Prepared, asked: _Asked, identifier: Any, question_id: str, options: Options
 ) -> Result:
-    questions: dict[str, Alternative] = {}
-    for hypothesis in found.hypotheses:
-        text = job.question or readable(spell(hypothesis.ids, job.window, vocabulary), job.window)
-        scores = round(hypothesis.score, _DIGITS), round(hypothesis.uncertainty, _DIGITS)
-        questions.setdefault(gist(text), Alternative(text, *scores))
-    best, *others = questions.values()
-
-    warnings = tuple(job.warnings)
-    if not job.question and len(found.hypotheses[0].ids) == options.max_length:
-        warnings += (f"the question was ended at max_length, {options.max_length} tokens",)
+    job, (best, *others) = asked.job, asked.questions
+    warnings = list(job.warnings)
+    if not job.question and len(best.hypothesis.ids) == options.max_length:
+        warnings.append(f"the question was ended at max_length, {options.max_length} tokens")
     parts = job.path.components if job.path else []
-    weights = (
-        [round(w, 3) for w in found.path_weights] if found.path_weights else [None] * len(parts)
-    )
+    if not best.names_end:
+        warnings.append(f"the question does not name the path's end, {quoted(parts[-1].text)}")
+    weights = asked.found.path_weights
     return Result(
         id=identifier,
         question_id=question_id,
         context=item.record.context,
-        question=best.question,
+        question=best.question.question,
         answer=item.record.context[job.answer.start : job.answer.end],
         answer_start=job.answer.start,
-        score=best.score,
-        uncertainty=best.uncertainty,
-        path=tuple(PathPart(part.text, w) for part, w in zip(parts, weights, strict=True)),
-        alternatives=tuple(others[: options.n_best - 1]),
-        warnings=warnings,
+        score=best.question.score,
+        uncertainty=best.question.uncertainty,
+        confidence=best.confidence,
+        path=tuple(
+            PathPart(part.text, round(weights[n], 3) if weights else None)
+            for n, part in enumerate(parts)
+        ),
+        alternatives=tuple(other.question for other in others),
+        warnings=tuple(warnings),
         reference=item.record.reference,
         extra=item.record.extra,
         **item.record.shared_fields(),

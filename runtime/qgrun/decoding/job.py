@@ -12,7 +12,7 @@ class Answer:
     start: int  # in characters
     end: int
     tokens: range
-    odds: float = 0  # of a picked answer
+    odds: float | None = None  # of a picked answer
     warning: str | None = None
 
 
@@ -23,4 +23,6 @@ class Job:
     path: QueryPath | None
     features: Features
     warnings: list[str]
+    end: frozenset[str] = frozenset()  # the words that the record's `end` or `path` asks for
+    is_taught: bool = False  # whether it is decoded in the style that rules taught
     question: str | None = None  # given by the record, to be scored

@@ -11,10 +11,17 @@ from qgrun.records import Record, parse_record
 from qgrun.text.analysis.annotator import Annotator
 from qgrun.text.analysis.answer import locate
 from qgrun.text.analysis.passage import Passage, PassageCache, annotate
-from qgrun.text.analysis.picking import pick_answers
+from qgrun.text.analysis.picking import TRIES_PER_ANSWER, shipped_picker
 from qgrun.text.features.featurizer import Featurizer
 from qgrun.text.features.language import looks_foreign
-from qgrun.text.features.paths import automatic_path, given_path, path_to, window_graph
+from qgrun.text.features.paths import (
+    automatic_path,
+    end_words,
+    given_path,
+    path_to,
+    path_warnings,
+    window_graph,
+)
 from qgrun.text.features.window import answer_tokens, cut_window, reach
 
 
@@ -31,7 +38,7 @@ class Preparer:
         self._featurizer = featurizer
         self._spec = featurizer.spec
         self._annotator = annotator
-        self._passages = PassageCache()
+        self._passages = PassageCache(annotator.features_version)
 
     def __call__(self, raws: Sequence[object], options: Options) -> list[Prepared | RecordError]:
         items = [self._located(raw) for raw in raws]
@@ -43,14 +50,23 @@ class Preparer:
             record = parse_record(raw)
             passage = self._passages.get(record.context)
             if not len(passage.tokens):
+                passage = self._literal(passage)
+            if not len(passage.tokens):
                 raise RecordError("empty_context", "the context has no visible characters")
             if record.answer is None:
                 return Prepared(record, passage, None)
             place = locate(record.context, record.answer, record.answer_start)
+            if not passage.tokens_at(place.start, place.end):  # it lies in what looked like markup
+                passage = self._literal(passage)
             tokens = answer_tokens(passage, place.start, place.end)
         except RecordError as error:
             return error
-        return Prepared(record, passage, Answer(place.start, place.end, tokens, 0, place.warning))
+        return Prepared(
+            record, passage, Answer(place.start, place.end, tokens, None, place.warning)
+        )
+
+    def _literal(self, passage: Passage) -> Passage:
+        return self._passages.get(passage.text, literal=True)
 
     def _needed(self, item: Prepared) -> tuple[Passage, range]:
         if item.answer is None:
@@ -60,7 +76,7 @@ class Preparer:
 
     def _with_jobs(self, item: Prepared, options: Options) -> Prepared | RecordError:
         try:
-            answers = [item.answer] if item.answer else _picked(item.passage, options)
+            answers = [item.answer] if item.answer else self._picked(item, options)
             jobs = [self._job(item, answer, options) for answer in answers]
             item.jobs = forced_jobs(jobs, item.record, options, self._featurizer.vocabulary)
         except RecordError as error:
@@ -87,13 +103,23 @@ class Preparer:
             path = path_to(window, record.end)
         else:
             path = automatic_path(window, window_graph(window), options.hops)
-        return Job(answer, window, path, self._featurizer(window, path), warnings)
+        end: frozenset[str] = frozenset()
+        if path and (record.end or record.path):
+            end = end_words(window, path)
+            warnings += path_warnings(window, path)
+        is_picked = answer.odds is not None
+        features = self._featurizer(window, path, is_picked)
+        is_taught = is_picked and spec.picked_style is not None
+        return Job(answer, window, path, features, warnings, end, is_taught)
 
-
-def _picked(passage: Passage, options: Options) -> list[Answer]:
-    """Half as many again as are wanted, since some questions will be weak or duplicates."""
-    picked = pick_answers(passage, (3 * options.max_answers + 1) // 2)
-    if not picked:
-        raise RecordError("no_answer_found", "the context has no name, number or noun to ask about")
-    starts, ends = passage.tokens.starts, passage.tokens.ends
-    return [Answer(starts[span[0]], ends[span[-1]], span, odds) for span, odds in picked]
+    def _picked(self, item: Prepared, options: Options) -> list[Answer]:
+        """More than are wanted, since some questions will be weak or duplicates."""
+        passage, hints = item.passage, item.record.hints
+        count = TRIES_PER_ANSWER * options.max_answers
+        picks = shipped_picker()(
+            passage, count, self._annotator.common, hints.terms if hints else ()
+        )
+        if not picks:
+            raise RecordError("no_answer_found", "the context states no fact to ask about")
+        starts, ends = passage.tokens.starts, passage.tokens.ends
+        return [Answer(starts[p.span[0]], ends[p.span[-1]], p.span, p.odds) for p in picks]

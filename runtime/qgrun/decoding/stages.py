@@ -12,6 +12,7 @@ from qgrun.bundle.manifest import Bundle, Role
 from qgrun.decoding.finish import failed, finish
 from qgrun.decoding.pieces import Numbered, Rows
 from qgrun.decoding.prepare import Prepared, Preparer
+from qgrun.decoding.rating import Rater
 from qgrun.decoding.search import SearchResult
 from qgrun.errors import RecordError
 from qgrun.options import Options
@@ -37,7 +38,6 @@ class TextStages:
     def __init__(
         self, bundle: Bundle, evaluate: Evaluate, annotator_tokens: int, spread: Spread = map
     ) -> None:
-        self._bundle = bundle
         self.annotator = Annotator(
             bundle.annotator, lambda x: evaluate("annotator", x)["labels"], spread, annotator_tokens
         )
@@ -45,6 +45,7 @@ class TextStages:
             bundle.manifest.features, bundle.vocabulary, bundle.annotator.labels
         )
         self.prepare = Preparer(featurizer, self.annotator)
+        self.rater = Rater(bundle.vocabulary, self.annotator.common)
 
     def begin(self, chunk: Sequence[Numbered], options: Options) -> Begun:
         items = self.prepare([raw for _, raw in chunk], options)
@@ -66,7 +67,7 @@ class TextStages:
             identifier = record_id(raw, number)
             if isinstance(item, Prepared):
                 own = list(islice(remaining, len(item.jobs)))
-                rows.append(finish(item, own, identifier, number, self._bundle.vocabulary, options))
+                rows.append(finish(item, own, identifier, number, self.rater, options))
             else:
                 rows.append(failed(identifier, item))
         return rows

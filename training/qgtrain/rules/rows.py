@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -50,11 +49,8 @@ def rule_rows(passage: Passage, ranks: Mapping[str, int]) -> Iterator[Row]:
 
 def rule_questions(passage: Passage) -> Iterator[tuple[range, list[str] | None]]:
     """Each candidate answer of a fully annotated passage, and its question's words if it has one."""
-    for number, (start, stop) in enumerate(pairwise(passage.bounds)):
-        marks = passage.annotations[number].sentence
-        starts = [start + i for i, mark in enumerate(marks) if not i or mark == "start"]
-        for first, end in pairwise([*starts, stop]):
-            yield from _of_sentence(passage, range(first, end))
+    for sentence in passage.sentences():
+        yield from _of_sentence(passage, sentence)
 
 
 def _of_sentence(passage: Passage, sentence: range) -> Iterator[tuple[range, list[str] | None]]:

@@ -20,6 +20,7 @@ SPEC_FILE = "annotator.json"
 LABEL_KINDS = ("pos", "tag", "entity", "sentence", "relation")
 HASH_BUCKETS = (512, 4096, 512)  # prefix, suffix, shape
 BATCH_SEGMENTS = 128
+_COMMON_WORDS = 3000
 
 RunGraph = Callable[[Mapping[str, NDArray[np.int32]]], NDArray[np.int32]]
 Spread = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
@@ -117,6 +118,7 @@ class Annotator:
         self._names = [np.array(spec.labels[kind], object) for kind in LABEL_KINDS]
         self.features_version = spec.features_version
         self.known = frozenset(spec.words)
+        self.common = frozenset(spec.words[:_COMMON_WORDS])
         self._run = run
         self._spread = spread
         self._batch_tokens = batch_tokens

@@ -1,10 +1,9 @@
 """The spans of a sentence that could be answers: names, numbers, phrases and some clauses."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from qgrun.text.analysis.cleaning import REFERENCE_WORDS
+from qgrun.text.analysis.cleaning import names_a_reference
 from qgrun.text.analysis.tree import SUBJECTS, VERBS, Tree
 
 MAX_PHRASE = 12  # tokens
@@ -35,7 +34,6 @@ UNITS = frozenset(
 _ARGUMENTS = frozenset({*SUBJECTS, "dobj", "attr", "pobj", "appos", "oprd", "conj", "npadvmod"})
 _NOMINAL = frozenset({"NOUN", "PROPN", "NUM", "X", "SYM"})
 _CURRENCIES = ("$", "£", "€", "¥")
-_REFERENCE = re.compile(REFERENCE_WORDS)
 _CLAUSE_KINDS = {
     **dict.fromkeys(("because", "due"), "cause"),
     **dict.fromkeys(("to", "so", "in"), "purpose"),
@@ -202,7 +200,7 @@ def _is_reference(tree: Tree, span: range) -> bool:
     """True of "Figure 3.2", and of any part of it."""
     spellings = tree.tokens.spellings
     return any(
-        tree.word(i + 1)[:1].isdigit() and _REFERENCE.fullmatch(spellings[i])
+        tree.word(i + 1)[:1].isdigit() and names_a_reference(spellings[i])
         for i in range(max(span.start - 1, 0), span.stop)
     )
 

@@ -12,11 +12,12 @@ from dataclasses import dataclass, field
 HIDDEN = "\0"
 SWALLOWED = "\u00ad"  # the soft hyphen, which tokens hold and spellings drop
 
-REFERENCE_WORDS = (
+_REFERENCE_WORDS = (
     r"(?:Fig(?:ure)?s?\.?|Tables?|Chapters?|Sections?|Appendix|Equations?|Eq\.|Examples?|Listing"
     r"|Exhibit|Box|Exercises?|[Pp]ages?|pp?\.)"
 )
-_REFERENCE = rf"{REFERENCE_WORDS}\s?\(?[A-Z]?[\dIVX][\d.–-]{{0,9}}[a-z]?"
+_REFERENCE_WORD = re.compile(_REFERENCE_WORDS)
+_REFERENCE = rf"{_REFERENCE_WORDS}\s?\(?[A-Z]?[\dIVX][\d.–-]{{0,9}}[a-z]?"
 _BLOCK_TAGS = "p|div|br|hr|li|ul|ol|dl|dt|dd|h[1-6]|table|tr|td|th|blockquote|section|body|html|pre"
 _INLINE_TAGS = "a|b|i|u|em|strong|span|code|tt|sub|sup|small|mark|img|font|abbr|cite|kbd|var|dfn"
 _TARGET = r"\((?:[^()\n]|\([^()\n]{0,99}\)){0,500}\)"
@@ -98,6 +99,11 @@ def clean(text: str) -> Cleaned:
         cleaned.terms += [match.span(2) for match in _HTML_BOLD.finditer(text)]
     cleaned.text = _NOISE.sub(lambda match: _without_noise(match, cleaned), cleaned.text)
     return cleaned
+
+
+def names_a_reference(word: str) -> bool:
+    """True of "Figure" and the like, which with a number point to something outside the prose."""
+    return _REFERENCE_WORD.fullmatch(word) is not None
 
 
 def _without_noise(match: re.Match[str], cleaned: Cleaned) -> str:

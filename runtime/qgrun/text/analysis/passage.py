@@ -2,8 +2,9 @@
 
 import threading
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import reduce
+from itertools import pairwise, starmap
 from operator import add
 
 from cachetools import LRUCache
@@ -46,6 +47,14 @@ class Passage:
         segments = self.segments_of(span)
         return range(self.bounds[segments.start], self.bounds[segments.stop])
 
+    def sentences(self) -> Iterator[range]:
+        """Of a fully annotated passage."""
+        for number, (start, stop) in enumerate(pairwise(self.bounds)):
+            if start < stop:
+                marks = self.annotations[number].sentence
+                starts = [start + i for i, mark in enumerate(marks) if not i or mark == "start"]
+                yield from starmap(range, pairwise([*starts, stop]))
+
     def annotation(self, span: range) -> Annotation:
         """The labels of `span`, which `annotate` must have covered."""
         segments = self.segments_of(span)
@@ -74,7 +83,7 @@ class PassageCache:
 
     def __init__(self, version: int = 1, characters: int = 400_000) -> None:
         self._version = version
-        self._passages: LRUCache[str, Passage] = LRUCache(
+        self._passages: LRUCache[tuple[str, bool], Passage] = LRUCache(
             characters, lambda passage: min(len(passage.text) + self._ENTRY_COST, characters)
         )
         self._lock = threading.Lock()
@@ -82,11 +91,11 @@ class PassageCache:
     def __len__(self) -> int:
         return len(self._passages)
 
-    def get(self, text: str) -> Passage:
+    def get(self, text: str, literal: bool = False) -> Passage:
         with self._lock:
-            passage = self._passages.get(text)
+            passage = self._passages.get((text, literal))
         if passage is None:
-            passage = Passage(text, self._version)  # unlocked, so that a long text delays no other
+            passage = Passage(text, self._version, literal)  # unlocked: a long text delays no other
             with self._lock:
-                passage = self._passages.setdefault(text, passage)
+                passage = self._passages.setdefault((text, literal), passage)
         return passage

@@ -1,122 +1,194 @@
 """Choosing answers for a passage that has none marked.
 
-Candidates are its names, numbers and noun phrases. A linear model (picking.json, made by
-`qgtrain picker`) gives the log odds that a person would ask about each.
+Three logistic regressions (picking.json, made by `qgtrain picker`) read each candidate's traits.
+They give the odds that a person would ask about it, that a textbook would mark it as a key term,
+and that its sentence can be turned into a question about it.
 """
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
-from qgrun.text.analysis.annotator import Annotation
-from qgrun.text.analysis.entities import find_entities, root_of
+from qgrun.text.analysis.candidates import PRONOUNS, answer_spans
+from qgrun.text.analysis.cleaning import HIDDEN
 from qgrun.text.analysis.passage import Passage
-from qgrun.text.analysis.tokens import ARTICLES, Tokens
+from qgrun.text.analysis.tokens import ARTICLES
+from qgrun.text.analysis.tree import SUBJECTS, VERBS, Tree
 
 WEIGHTS_FILE = Path(__file__).with_name("picking.json")
+TARGETS = ("asked", "term", "askable")
+TRIES_PER_ANSWER = 2  # picks that are asked about, for each that is wanted
 
-_MAX_TOKENS = 12
 _STEPS = (0, 1, 2, 3, 5, 8, 13)
+_OPEN_CLASSES = frozenset({"NOUN", "PROPN", "ADJ", "NUM", "X"})
+# Chosen on dev prose: how much key terms, and being easy to ask about, count beside people's answers.
+_TERM_BONUS = 0.5
+_ASKABLE_WEIGHT = 0.7
+_MARKED_ODDS = 1.0  # of a term that the author set in bold
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
     span: range  # of the passage's tokens
+    head: int
+    kind: str
     words: tuple[str, ...]  # less articles
-    is_named: bool  # exactly one of the annotator's named entities or numbers
     traits: list[str]
 
 
-def pick_answers(
-    passage: Passage, count: int, weights: dict[str, float] | None = None
-) -> list[tuple[range, float]]:
-    """The best `count` distinct, disjoint spans of a fully annotated passage, with their odds."""
-    weights = _weights() if weights is None else weights
-    rated = [
-        (sum(weights.get(t, 0) for t in c.traits), c.span, c.words) for c in candidates(passage)
-    ]
-    picked: dict[tuple[str, ...], tuple[range, float]] = {}
-    taken: set[int] = set()
-    for odds, span, words in sorted(rated, key=lambda item: -item[0]):
-        if len(picked) < count and words not in picked and taken.isdisjoint(span):
-            picked[words] = span, odds
-            taken.update(span)
-    return list(picked.values())
+@dataclass(frozen=True, slots=True)
+class Pick:
+    span: range
+    odds: float  # a logarithm
 
 
-def candidates(passage: Passage) -> Iterator[Candidate]:
-    frequency = Counter(passage.tokens.words)
-    seen: set[tuple[str, ...]] = set()
-    for number, (start, stop) in enumerate(pairwise(passage.bounds)):
-        tokens, labels = passage.tokens[start:stop], passage.annotations[number]
-        phrases, named = find_entities(tokens, labels, range(len(tokens))), _named(labels)
-        spans = sorted(
-            {*phrases, *named, *_compounds(tokens, phrases)}, key=lambda s: (s[0], s[-1])
-        )
-        shared = [
-            f"sentence={bisect_left(_STEPS, number)}",
-            f"rivals={bisect_left(_STEPS, len(phrases) // 2)}",
-        ]
-        fresh = []
-        for span in spans:
-            words = tuple(w for w in tokens.words[span.start : span.stop] if w not in ARTICLES)
-            root = root_of(labels, span)
-            if len(span) > _MAX_TOKENS or labels.pos[root] == "PRON":
-                continue
-            if any(word[:1].isalnum() for word in words):
-                kind = f"{span in named:d}{span in phrases:d}"
-                traits = _traits(tokens, labels, span, root, kind)
-                traits += [
-                    f"again={words in seen}",
-                    f"frequency={bisect_left(_STEPS, frequency[tokens.words[root]])}",
-                ]
-                fresh.append(words)
-                whole = range(start + span.start, start + span.stop)
-                yield Candidate(whole, words, span in named, traits + shared)
-        seen.update(fresh)
+class Picker:
+    def __init__(self, weights: Mapping[str, Sequence[float]]) -> None:
+        self._rows = {trait: row for row, trait in enumerate(weights, 1)}
+        self._table = np.array([[0.0] * len(TARGETS), *weights.values()])
+
+    def odds(self, found: Sequence[Candidate]) -> NDArray[np.float64]:
+        """[candidates, targets], as logarithms."""
+        rows = self._rows
+        index = np.array([[rows.get(trait, 0) for trait in c.traits] for c in found])
+        return np.asarray(self._table[index].sum(1))
+
+    def __call__(
+        self,
+        passage: Passage,
+        count: int,
+        common: Container[str],
+        terms: Sequence[tuple[int, int]] = (),
+    ) -> list[Pick]:
+        """The best `count` distinct spans of a fully annotated passage, best first.
+
+        `common` holds frequent words, and `terms` the offsets of phrases that the author marked.
+        """
+        found = list(candidates(passage, common))
+        if not found:
+            return []
+        asked, term, askable = self.odds(found).T
+        marked = {passage.tokens_at(*offsets) for offsets in (*passage.terms, *terms)}
+        for n, candidate in enumerate(found if marked else ()):
+            span = candidate.span
+            if span in marked or (len(span) > len(candidate.words) and span[1:] in marked):
+                term[n] = max(term[n], _MARKED_ODDS)
+        odds = np.logaddexp(asked, term + _TERM_BONUS) - _ASKABLE_WEIGHT * np.logaddexp(0, -askable)
+
+        picked: dict[tuple[str, ...], Pick] = {}
+        heads: set[int] = set()
+        for n in np.argsort(-odds, kind="stable").tolist():
+            candidate = found[n]
+            if candidate.words not in picked and candidate.head not in heads:
+                picked[candidate.words] = Pick(candidate.span, float(odds[n]))
+                heads.add(candidate.head)
+                if len(picked) == count:
+                    break
+        return list(picked.values())
 
 
 @cache
-def _weights() -> dict[str, float]:
-    return msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=dict[str, float])
+def shipped_picker() -> Picker:
+    return Picker(msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=dict[str, list[float]]))
 
 
-def _named(labels: Annotation) -> set[range]:
-    marks = [*labels.entity, "O"]
-    edges = [i for i, mark in enumerate(marks) if mark[0] != "I"]
-    return {range(a, b) for a, b in pairwise(edges) if marks[a] != "O"}
+def candidates(passage: Passage, common: Container[str]) -> Iterator[Candidate]:
+    frequency = Counter(passage.tokens.words)
+    seen: set[str] = set()
+    for number, sentence in enumerate(passage.sentences()):
+        tokens = passage.tokens[sentence.start : sentence.stop]
+        tree = Tree(tokens, passage.annotation(sentence))
+        if "?" in tree.words[-2:]:
+            continue
+        shared = [f"sentence={_step(number)}", f"size={_step(len(sentence) // 4)}"]
+        for span, head, kind in answer_spans(tree):
+            if HIDDEN in passage.cleaned[tokens.ends[span[0]] : tokens.starts[span[-1]]]:
+                if tree.words[span[0]] not in ARTICLES:
+                    continue  # its text would hold markup
+                span = span[1:]
+                if HIDDEN in passage.cleaned[tokens.ends[span[0]] : tokens.starts[span[-1]]]:
+                    continue
+            words = tuple(w for w in tree.words[span.start : span.stop] if w not in ARTICLES)
+            if not words:
+                continue
+            novelty = f"{tree.words[head] in seen:d}{words[0] in seen:d}"
+            rarity = f"{tree.words[head] in common:d}{words[0] in common:d}"
+            traits = [
+                *shared,
+                *_form_traits(tree, span, head, kind),
+                *_syntax_traits(tree, span, head, kind),
+                f"seen={novelty}{min(len(words), 3)}",
+                f"common={rarity}{min(len(words), 3)}{tree.pos[head]}",
+                f"frequency={_step(frequency[tree.words[head]])}{novelty}{rarity}",
+            ]
+            start = sentence.start
+            yield Candidate(
+                range(start + span.start, start + span.stop), start + head, kind, words, traits
+            )
+        seen.update(tree.words)
 
 
-def _compounds(tokens: Tokens, phrases: list[range]) -> list[range]:
-    """Two phrases joined, as in "salt and pepper" or "the Duke of York"."""
+def _step(value: int) -> int:
+    return bisect_left(_STEPS, value)
+
+
+def _form_traits(tree: Tree, span: range, head: int, kind: str) -> list[str]:
+    """What the span looks like, and the words on either side."""
+
+    def blurred(i: int) -> str:
+        is_open = 0 <= i < len(tree.words) and tree.pos[i] in _OPEN_CLASSES
+        return tree.pos[i] if is_open else tree.word(i)
+
+    before, after = span.start - 1, span.stop
+    word = tree.words[head]
     return [
-        range(a.start, b.stop)
-        for a, b in pairwise(phrases)
-        if tokens.words[a.stop : b.start] in (["of"], ["and"], ["or"], ["'s"])
+        f"kind={kind} {_step(len(span))}",
+        f"entity={kind} {tree.entity[head][2:]}",
+        f"tags={' '.join(tree.tag[span.start : min(span.stop, span.start + 4)])}",
+        f"opening={blurred(span.start)} {tree.tag[head]}",
+        f"word={word}",
+        f"first={tree.word(span.start + (tree.words[span.start] in ARTICLES))}",
+        f"ending={word[-3:]}",
+        f"letters={min(len(word), 14) // 2}",
+        f"before={blurred(before)}",
+        f"before2={blurred(before - 1)} {blurred(before)}",
+        f"after={blurred(after)}",
+        f"after2={blurred(after)} {blurred(after + 1)}",
+        f"place={4 * span.start // len(tree.words)}",
     ]
 
 
-def _traits(tokens: Tokens, labels: Annotation, span: range, root: int, kind: str) -> list[str]:
-    def neighbour(i: int) -> str:
-        if not 0 <= i < len(tokens):
-            return "edge"
-        is_open_class = labels.pos[i] in ("NOUN", "PROPN", "VERB", "ADJ", "ADV", "NUM", "X")
-        return labels.pos[i] if is_open_class else tokens.words[i]
-
+def _syntax_traits(tree: Tree, span: range, head: int, kind: str) -> list[str]:
+    """Where the span stands in its clause, and that clause in the sentence."""
+    relation, governor = tree.relation[head], tree.head[head]
+    path, verb = [relation], head
+    for verb in tree.above(head):
+        if tree.pos[verb] in VERBS and tree.relation[verb] != "xcomp":
+            break
+        path.append(tree.relation[verb])
+    subject = tree.child(verb, *SUBJECTS)
+    if subject is None:
+        doer = "none"
+    elif subject in span:
+        doer = "answer"
+    else:
+        opener = tree.words[tree.start(subject)]
+        doer = opener if opener in PRONOUNS else tree.pos[subject]
+    leans = any(word in PRONOUNS for i, word in enumerate(tree.words) if i not in span)
     return [
-        f"kind={kind}",
-        f"entity={kind}{labels.entity[root][2:]}",
-        f"root={labels.tag[root]}",
-        f"opening={kind}{labels.tag[span.start]}",
-        f"relation={labels.relation[root]}",
-        f"length={bisect_left(_STEPS, len(span))}",
-        f"before={neighbour(span.start - 1)}",
-        f"after={neighbour(span.stop)}",
-        f"place={4 * span.start // len(tokens)}",
+        f"relation={kind} {relation}",
+        f"path={' '.join(path[:4])}",
+        f"governor={relation} {tree.words[governor]}",
+        f"clause={tree.relation[verb]} {tree.tag[verb]} {head < verb:d}",
+        f"subject={doer} {leans:d}",
+        f"list={kind} {tree.child(head, 'conj') is not None:d}",
+        f"apposition={tree.child(head, 'appos') is not None:d} {relation}",
+        f"verb={tree.words[verb]} {len(path) == 1:d}{head < verb:d}",
     ]

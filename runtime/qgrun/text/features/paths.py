@@ -114,6 +114,32 @@ def given_path(window: Window, texts: Sequence[str]) -> QueryPath:
     return QueryPath(components)
 
 
+def end_words(window: Window, path: QueryPath) -> frozenset[str]:
+    """What a question must hold to name the path's end."""
+    if len(path.components) == 1:
+        return frozenset()
+    answer = window.tokens.words[window.answer.start : window.answer.stop]
+    return frozenset(_content(path.components[-1].words)).difference(answer)
+
+
+def path_warnings(window: Window, path: QueryPath) -> list[str]:
+    """Where a caller's path departs from the passage."""
+    warnings = []
+    first = path.components[0]
+    if not any(i in window.answer for i in first.positions) and not _names_answer(window, first):
+        warnings.append(f"the path starts at {quoted(first.text)}, not at the answer")
+    known = set(window.tokens.words)
+    absent = [part.text for part in path.components if not known.issuperset(_content(part.words))]
+    if absent:
+        warnings.append(f"these parts of the path are not near the answer: {quoted(absent, 200)}")
+    return warnings
+
+
+def _names_answer(window: Window, part: Component) -> bool:
+    words, answer = _content(part.words), _content(_component(window, window.answer).words)
+    return bool(words) and (set(words) <= set(answer) or set(answer) <= set(words))
+
+
 def involvement(path: QueryPath, question: Collection[str]) -> list[bool]:
     """Which components the question uses: the labels of equation 14.
 

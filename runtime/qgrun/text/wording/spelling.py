@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from qgrun.text.analysis.tokens import ARTICLES
 from qgrun.text.features.vocabulary import Vocabulary
 from qgrun.text.features.window import Window
+from qgrun.text.wording.alignment import align
 from qgrun.text.wording.verbs import mended_verb
 
 _AUXILIARIES = {"is", "are", "was", "were", "did", "does", "do", "has", "had", "have"}
@@ -51,27 +52,6 @@ def spell_forms(
         if form != forms[n]:
             spelled[n] = Word(form, form, None, positions[n])
     return spelled
-
-
-def align(forms: Sequence[str], window: Window) -> list[int | None]:
-    """Each word's likeliest place in the window: beside its neighbours, or in the sentence."""
-    source, sentence = window.tokens.words, window.sentence
-    positions: list[int | None] = []
-    previous = None
-    for n, form in enumerate(forms):
-        count = source.count(form)
-        if count > 1:
-            following = list(forms[n + 1 : n + 2]) or None
-            fits = [
-                ((at - 1 == previous) + (source[at + 1 : at + 2] == following), at in sentence, -at)
-                for at, word in enumerate(source)
-                if word == form
-            ]
-            previous = -max(fits)[2]
-        else:
-            previous = source.index(form) if count else None
-        positions.append(previous)
-    return positions
 
 
 def _asks_for_kind(forms: list[str], n: int, window: Window, position: int) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from qgrun.text.analysis.tokens import ARTICLES
 from qgrun.text.features.window import Window
+from qgrun.text.wording.alignment import align
 from qgrun.text.wording.inflection import base_form, third_person
 
 DO = ("did", "does", "do")
@@ -40,6 +41,21 @@ def mended_verb(
     if (n := _inflected_after_do(forms, positions, window)) is not None:
         return n, base_form(forms[n], ranks)
     return None
+
+
+def with_source_verb(question: list[str], window: Window, ranks: Mapping[str, int]) -> list[str]:
+    """Put the verb in the form that the source has, wherever the runtime would mend it back."""
+    source, tags = window.tokens.words, window.annotation.tag
+    for i in window.sentence:
+        if tags[i] not in ("VBD", "VBZ", "VBP") or source[i] in question:
+            continue
+        form = third_person(source[i]) if tags[i] == "VBP" else base_form(source[i], ranks)
+        if form in question and form not in ("have", "has", *DO):
+            n = question.index(form)
+            copied = [*question[:n], source[i], *question[n + 1 :]]
+            if mended_verb(copied, align(copied, window), window, ranks) == (n, form):
+                return copied
+    return question
 
 
 def _plural_after_what(forms: Sequence[str], positions: Positions, window: Window) -> int | None:

@@ -1,0 +1,75 @@
+"""Wording an answer's hypotheses, and letting the critic choose among them."""
+
+import math
+from collections.abc import Container
+from dataclasses import dataclass
+
+from qgkernels.search.beams import MIN_UNCERTAINTY
+from qgrun.decoding.alternatives import gist
+from qgrun.decoding.job import Job
+from qgrun.decoding.search import Hypothesis, SearchResult
+from qgrun.options import Options
+from qgrun.results import Alternative
+from qgrun.text.features.vocabulary import Vocabulary
+from qgrun.text.wording.checks import Checker
+from qgrun.text.wording.critic import confidence, model_traits
+from qgrun.text.wording.readable import readable
+from qgrun.text.wording.spelling import spell
+
+DIGITS = 4
+_SURE = 0.8  # above this confidence, the later hypotheses are not worth reading
+_MARGIN = 0.1  # by which a later hypothesis must beat an earlier one
+
+
+@dataclass(frozen=True, slots=True)
+class Rated:
+    hypothesis: Hypothesis
+    question: Alternative
+    confidence: float
+    forms: set[str]
+    traits: list[str]
+    names_end: bool  # whether it holds the end that the record asked for, if any
+
+
+class Rater:
+    def __init__(self, vocabulary: Vocabulary, common: Container[str]) -> None:
+        self._vocabulary, self._common = vocabulary, common
+
+    def __call__(self, job: Job, found: SearchResult, options: Options) -> list[Rated]:
+        """Up to `n_best` distinct questions: the chosen one, then the others by their scores."""
+        checker = Checker(job.window, self._common)
+        choices = len(found.hypotheses) if job.end else options.rerank
+        rated: dict[str, Rated] = {}
+        best: Rated | None = None
+        for n, hypothesis in enumerate(found.hypotheses):
+            is_settled = (
+                best and best.names_end and (n >= options.rerank or best.confidence > _SURE)
+            )
+            if len(rated) >= options.n_best and (is_settled or n >= choices):
+                break
+            item = self._rated(job, hypothesis, checker, options)
+            if rated.setdefault(gist(item.question.question), item) is not item:
+                continue
+            if best is None or (not is_settled and n < choices and _beats(item, best)):
+                best = item
+        assert best is not None
+        return [best, *(item for item in rated.values() if item is not best)][: options.n_best]
+
+    def _rated(self, job: Job, hypothesis: Hypothesis, checker: Checker, options: Options) -> Rated:
+        words = spell(hypothesis.ids, job.window, self._vocabulary)
+        floored = max(hypothesis.uncertainty, MIN_UNCERTAINTY)
+        surprise = -(hypothesis.score + options.beta * math.log(floored)) / (1 - options.beta)
+        traits = checker(words)
+        traits += model_traits(surprise, hypothesis.uncertainty, job.is_taught, job.answer.odds)
+        figures = (hypothesis.score, hypothesis.uncertainty, confidence(traits))
+        score, uncertainty, usable = (round(x, DIGITS) for x in figures)
+        forms = {word.form for word in words}
+        text = job.question or readable(words, job.window)
+        question = Alternative(text, score, uncertainty, usable)
+        return Rated(hypothesis, question, usable, forms, traits, forms.issuperset(job.end))
+
+
+def _beats(item: Rated, best: Rated) -> bool:
+    if item.names_end != best.names_end:
+        return item.names_end
+    return item.confidence > best.confidence + _MARGIN
