@@ -32,6 +32,8 @@ from qgtrain.progress import console
 
 MAX_QUESTION = 40
 
+Pair = tuple[Window, list[str]]  # with its question's words
+
 _COPY_SHARES = (0.4, 0.55, 0.7)
 _STYLE_HIDDEN = 0.25
 _LEANING = frozenset(("he", "she", "him", "they", "this", "these", "those", "we", "i", "passage"))
@@ -64,7 +66,7 @@ def question_words(question: str, version: int = 1) -> list[str]:
 
 def read_windows(
     rows: Sequence[Mapping[str, Any]], annotator: Annotator, spec: FeatureSpec
-) -> list[tuple[Window, list[str]]]:
+) -> list[Pair]:
     """Each usable row's window and question words. The rest are counted and reported."""
     texts = dict.fromkeys(row["context"] for row in rows)
     passages = {text: Passage(text, annotator.features_version) for text in texts}
@@ -188,8 +190,8 @@ def make_batch(
         for example in examples
     ]
     arrays = collate([view.features for view in views])
-    if "style" in config.features.tags:
-        styles = [_drawn_style(example, rng) if rng else 0 for example in examples]
+    if rng and "style" in config.features.tags:
+        styles = [_drawn_style(example, rng) for example in examples]
         arrays["tags"][..., config.features.tags.index("style")] = np.array(styles)[:, None]
     arrays["involved"] = padded([view.involved for view in views])
     arrays["targets"] = padded([example.targets for example in examples])

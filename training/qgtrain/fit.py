@@ -1,6 +1,7 @@
 """From data files to a trained checkpoint."""
 
 import hashlib
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -11,15 +12,16 @@ from msgspec.structs import replace
 
 from qgrun.bundle.shipped import DEFAULT_MODEL, model_folder
 from qgrun.errors import QgError
-from qgrun.text.features.window import Window
 from qgtrain.annotator.trained import TrainedAnnotator
 from qgtrain.checkpoint import CHECKPOINT_FILE, Checkpoint
 from qgtrain.data import read_rows
-from qgtrain.examples import make_example, read_windows
+from qgtrain.examples import Pair, make_example, read_windows
 from qgtrain.models.config import TAUGHT_STYLE, ModelConfig
 from qgtrain.models.network import Network
 from qgtrain.progress import console
 from qgtrain.trainer import RESUME_FILE, Schedule, Trainer
+from qgtrain.tuning.growth import grown
+from qgtrain.tuning.tune import report_scores, report_words, tuning_examples
 from qgtrain.vectors import read_vectors, vector_words
 from qgtrain.words import choose_vocabulary
 
@@ -58,11 +60,24 @@ def fit(
     train, dev, taught = (
         read_windows(part, annotator.annotator(), config.features) if part else [] for part in rows
     )
-    if taught and config.origin_styles:
+    if taught and config.origin_styles and not start:
         config = replace(config, features=replace(config.features, picked_style=TAUGHT_STYLE))
 
     torch.manual_seed(schedule.seed)
-    checkpoint = start or _fresh(config, train, taught, annotator, sources.vectors)
+    if start:
+        checkpoint = grown(deepcopy(start), train, [row["question"] for row in rows[0]])
+        report_words(start, checkpoint, train)
+    else:
+        checkpoint = _fresh(config, train, taught, annotator, sources.vectors)
+    featurizer = checkpoint.featurizer()
+    held_out = [make_example(config, featurizer, *pair) for pair in dev]
+    others = [make_example(config, featurizer, *pair, taught=True) for pair in taught]
+    if start:
+        examples, rehearsed = tuning_examples(start, checkpoint, train, schedule.seed)
+        others += rehearsed
+    else:
+        examples = [make_example(config, featurizer, *pair) for pair in train]
+    schedule = schedule.settled(len(train), start is not None, config.size)
     checkpoint.training = {
         "train": sources.train.name,
         "examples": len(train),
@@ -71,18 +86,18 @@ def fit(
         "fine_tuned": start is not None,
         **msgspec.structs.asdict(schedule),
     }
-    featurizer = checkpoint.featurizer()
-    examples = [[make_example(config, featurizer, *pair) for pair in part] for part in (train, dev)]
 
-    examples.append([make_example(config, featurizer, *pair, taught=True) for pair in taught])
     identity = hashlib.sha256(msgspec.json.encode((config, schedule, rows, checkpoint.vocabulary)))
-    del rows, train, dev, taught
+    del rows, train, taught
     out.mkdir(parents=True, exist_ok=True)
     trainer = Trainer(checkpoint, schedule, out, identity.hexdigest(), device)
     if (out / RESUME_FILE).exists():
         trainer.resume()
-    trainer.run(*examples)
-    return Checkpoint.load(out)
+    trainer.run(examples, held_out, others)
+    trained = Checkpoint.load(out)
+    if start:
+        report_scores(start, trained, dev)
+    return trained
 
 
 def _check_destination(out: Path, resume: bool) -> None:
@@ -95,8 +110,8 @@ def _check_destination(out: Path, resume: bool) -> None:
 
 def _fresh(
     config: ModelConfig,
-    train: list[tuple[Window, list[str]]],
-    taught: list[tuple[Window, list[str]]],
+    train: list[Pair],
+    taught: list[Pair],
     annotator: TrainedAnnotator,
     vectors: Path | None,
 ) -> Checkpoint:

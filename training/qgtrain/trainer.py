@@ -27,14 +27,31 @@ RESUME_FILE = "resume.safetensors"
 
 _WARM_UP = 60
 _SAVE_SECONDS = 60
+_TUNING_EXAMPLES = 1200
+_TUNING_EPOCHS = 12
 
 
 class Schedule(msgspec.Struct, frozen=True):
-    epochs: float = 4.5
-    batch_size: int = 64
-    rate: float = 3e-3
+    """A setting of 0, or no rate, is chosen by `settled`."""
+
+    epochs: float = 0
+    batch_size: int = 0
+    rate: float | None = None
     seed: int = 1
-    taught_share: float = 1  # how many taught examples join each of people's in an epoch
+    taught_share: float = 1  # taught or rehearsed examples in an epoch, for each of the others
+
+    def settled(self, rows: int, fine_tuning: bool, size: str) -> "Schedule":
+        """A few rows are gone over many times, in small batches, or they would change nothing."""
+        epochs, batch_size, rate = 4.5, 64, 1e-3 if size == "paper" else 3e-3
+        if fine_tuning:
+            epochs = min(max(_TUNING_EXAMPLES / rows, 2), _TUNING_EPOCHS)
+            batch_size, rate = 16 if rows < _TUNING_EXAMPLES else 64, 6e-4
+        return msgspec.structs.replace(
+            self,
+            epochs=self.epochs or epochs,
+            batch_size=self.batch_size or batch_size,
+            rate=rate if self.rate is None else self.rate,
+        )
 
 
 class Trainer:
@@ -67,7 +84,7 @@ class Trainer:
             for batch in batches[self.step :]:
                 self.step += 1
                 rate = min(self.step / _WARM_UP, 1, 1.25 * (1 - (self.step - 1) / len(batches)))
-                loss = self._learn(batch, rate * self.schedule.rate)
+                loss = self._learn(batch, rate * (self.schedule.rate or 0))
                 progress.update(bar, advance=1, description=f"loss {loss:.2f}")
                 epoch_ends = self.step % per_epoch == 0 or self.step == len(batches)
                 if epoch_ends:

@@ -42,7 +42,7 @@ def choose_vocabulary(
 
     written = [word for word, _ in _ranked(asked) if can_write(word)]
     written = written[: config.output_words - len(SPECIALS)]
-    written.sort(key=_can_open)
+    written.sort(key=can_open)
 
     spread = Counter(word for words in passages.values() for word in words)
     if with_vectors:
@@ -51,7 +51,7 @@ def choose_vocabulary(
     known = dict.fromkeys([*SPECIALS, *written, *(word for word, _ in _ranked(spread))])
     return Vocabulary(
         list(known)[: config.input_words],
-        openers=len(SPECIALS) + sum(not _can_open(word) for word in written),
+        openers=len(SPECIALS) + sum(not can_open(word) for word in written),
         outputs=len(SPECIALS) + len(written),
     )
 
@@ -61,5 +61,5 @@ def _ranked(counts: Counter[str]) -> list[tuple[str, int]]:
     return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
 
 
-def _can_open(word: str) -> bool:
+def can_open(word: str) -> bool:
     return word.isalpha() and word[0].upper().isupper()

@@ -9,6 +9,7 @@ from qgrun.options import MAX_LENGTH, Options
 from qgrun.records import MAX_PHRASE, Record
 from qgrun.text.analysis.tokens import tokenize
 from qgrun.text.features.vocabulary import Vocabulary
+from qgrun.text.wording.verbs import with_source_verb
 
 
 def forced_jobs(
@@ -46,7 +47,7 @@ def _given_question(record: Record) -> str:
 
 
 def _with_question(job: Job, question: str, vocabulary: Vocabulary) -> Job:
-    words, ids = _output_ids(question, job, vocabulary)
+    words, ids = _output_ids(question, job, vocabulary, is_whole=True)
     if not 0 < len(ids) <= MAX_LENGTH:
         raise RecordError(
             "invalid_record", f"question has {len(ids)} tokens; it must have 1 to {MAX_LENGTH}"
@@ -74,12 +75,16 @@ def _with_prefix(job: Job, options: Options, vocabulary: Vocabulary) -> Job:
     return replace(job, features=replace(job.features, forced=tuple(ids)))
 
 
-def _output_ids(text: str, job: Job, vocabulary: Vocabulary) -> tuple[list[str], list[int]]:
+def _output_ids(
+    text: str, job: Job, vocabulary: Vocabulary, is_whole: bool = False
+) -> tuple[list[str], list[int]]:
     """The words of `text`, less the final mark that the end token stands for, and their ids."""
     source = job.window.tokens
     words = tokenize(text, source.version).words
     while words and words[-1] in ("?", "."):
         words.pop()
+    if is_whole and source.version > 1:  # such models were trained to copy the verb
+        words = with_source_verb(words, job.window, vocabulary.index)
     copied = dict(zip(source.words, job.features.source_ids.tolist(), strict=True))
     generated = [i if i < vocabulary.outputs else UNKNOWN for i in vocabulary.ids(words)]
     return words, [copied.get(word, i) for word, i in zip(words, generated, strict=True)]

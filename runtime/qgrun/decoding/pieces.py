@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from qgrun.options import Options
 from qgrun.results import Result
+from qgrun.text.analysis.picking import TRIES_PER_ANSWER
 
 Numbered = tuple[int, object]  # a record, and its number from 1
 Rows = list[list[Result]]  # for each record
@@ -56,7 +57,9 @@ def cost_of(record: object, options: Options) -> float:
     characters = _context_length(record)
     if _has_answer(record):
         return search + characters / _TOKENIZED_PER_QUESTION
-    tried = 1.5 * most_rows(record, options)  # some picked answers are dropped after the search
+    tried = TRIES_PER_ANSWER * most_rows(
+        record, options
+    )  # some picked answers are dropped after the search
     return tried * search + characters / _ANNOTATED_PER_QUESTION
 
 

@@ -20,6 +20,8 @@ from qgtrain.cli.arguments import (
     set_up_torch,
 )
 
+_SUITED = "By default, to suit the number of rows."
+
 
 def fit(
     model: Annotated[str, Option(help="A name from docs/training.md, such as ean or pathqg_v.")],
@@ -38,8 +40,8 @@ def fit(
     annotator: Annotated[str, Option(help="Whose annotator to use.")] = DEFAULT_MODEL,
     copy: Annotated[str | None, Option(help="Change the copy head: sum, max or none.")] = None,
     coverage: Annotated[str | None, Option(help="Change it: word, position or none.")] = None,
-    epochs: Annotated[float, Option(min=0.001, max=10_000)] = 4.5,
-    batch_size: Annotated[int, Option(min=1)] = 64,
+    epochs: Annotated[float | None, Option(min=0.001, max=10_000, help=_SUITED)] = None,
+    batch_size: Annotated[int | None, Option(min=1, help=_SUITED)] = None,
     rate: Annotated[float | None, Option(min=0, help="Peak learning rate.")] = None,
     seed: Annotated[int, Option(min=0, max=2**31)] = 1,
     device: Device = "auto",
@@ -56,10 +58,7 @@ def fit(
         )
     set_up_torch(threads)
     config = configure(model, size or "compact", copy, coverage)
-    usual_rate = 3e-4 if init_from else 1e-3 if size == "paper" else 3e-3
-    schedule = Schedule(
-        epochs, batch_size, usual_rate if rate is None else rate, seed, taught_share
-    )
+    schedule = Schedule(epochs or 0, batch_size or 0, rate, seed, taught_share)
     sources = fitting.Sources(train, dev, titles, vectors, init_from, annotator, taught)
     fitting.fit(config, sources, schedule, out, resume, choose_device(device))
     say(f"done; next: qgexport build --model {model} --checkpoint {out}")

@@ -58,8 +58,10 @@ def read_clause(tree: Tree, verb: int, sentence: range) -> Clause:
     if tree.pos[verb] not in VERBS or not _is_asserted(tree, verb):
         raise NoQuestion
     owner = verb  # a verb joined by "and" may share the subject of the one before
-    while tree.child(owner, *SUBJECTS, "expl") is None and tree.relation[owner] == "conj":
-        owner = tree.head[owner]
+    for head in tree.above(verb):
+        if tree.child(owner, *SUBJECTS, "expl") is not None or tree.relation[owner] != "conj":
+            break
+        owner = head
     subject = tree.child(owner, "expl")
     if subject is None:
         subject = tree.child(owner, *SUBJECTS)

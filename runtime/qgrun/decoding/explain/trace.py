@@ -10,6 +10,7 @@ from qgkernels.search.beams import Array
 from qgrun.decoding.finish import finish
 from qgrun.decoding.job import Job
 from qgrun.decoding.pipeline import Pipeline
+from qgrun.decoding.rating import Rater
 from qgrun.decoding.search import search
 from qgrun.errors import QgError, RecordError
 from qgrun.options import Options
@@ -50,12 +51,12 @@ def trace(pipeline: Pipeline, record: Mapping[str, Any], options: Options) -> Tr
             seen.append({name: space.download(arrays[name])[0] for name in _WATCHED})
 
         (found,) = search(bundle, space, [job.features], options, observe)
-    (result,) = finish(item, [found], 1, 1, bundle.vocabulary, options)
+    rater = Rater(bundle.vocabulary, pipeline.annotator.common)
+    (result,) = finish(item, [found], 1, 1, rater, options)
     if result.error:
         raise QgError(result.error.message)
 
-    # With `rerank`, the question may not be the search's first. Its score says which one it is.
-    ids = min(found.hypotheses, key=lambda x: abs(x.score - (result.score or 0))).ids
+    ids = rater(job, found, options)[0].hypothesis.ids
     words = [word.spelling for word in spell(ids, job.window, bundle.vocabulary)]
     steps = []
     for t, (word, arrays) in enumerate(zip([*words, "?"], seen, strict=False)):

@@ -1,0 +1,1 @@
+"""Fine-tuning a trained model on a little data, without losing what it knew."""
