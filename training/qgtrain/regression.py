@@ -2,28 +2,49 @@
 
 from collections.abc import Sequence
 
+from itertools import chain
+
+import numpy as np
 import torch
-from torch.nn.functional import binary_cross_entropy_with_logits, embedding_bag, pad
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+_ITERATIONS = 60
 
 
 def fit_logistic(
-    names: Sequence[str], traits: Sequence[Sequence[str]], labels: torch.Tensor, shrinkage: float
-) -> torch.Tensor:
+    names: Sequence[str], traits: Sequence[Sequence[str]], labels: Tensor, shrinkage: float
+) -> Tensor:
     """Weights [names, targets] for `labels` [rows, targets], where NaN means unlabelled."""
-    index = {name: i for i, name in enumerate(names, 1)}  # 0 stands for any other trait
-    inputs = torch.tensor([index.get(trait, 0) for row in traits for trait in row])
-    offsets = torch.tensor([0, *map(len, traits[:-1])]).cumsum(0)
-    known = (~labels.isnan()).float()
-    weights = torch.zeros(len(names), labels.shape[1], requires_grad=True)
-    optimizer = torch.optim.LBFGS([weights], max_iter=150, line_search_fn="strong_wolfe")
+    index = {name: i for i, name in enumerate(names)}
+    rows = [[index[trait] for trait in row if trait in index] for row in traits]
+    columns = np.fromiter(chain.from_iterable(rows), np.intp)
+    owners = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+    weights = [_fit(columns, owners, target, len(names), shrinkage) for target in labels.T]
+    return torch.stack(weights, 1)
 
-    def loss() -> torch.Tensor:
-        optimizer.zero_grad()
-        odds = embedding_bag(inputs, pad(weights, (0, 0, 1, 0)), offsets, mode="sum")
-        total = binary_cross_entropy_with_logits(odds, labels.nan_to_num(), known, reduction="sum")
-        total = (total + shrinkage * weights.square().sum()) / len(labels)
-        torch.autograd.backward(total)
-        return total
+
+def _fit(
+    columns: NDArray[np.intp], owners: NDArray[np.intp], labels: Tensor, size: int, shrinkage: float
+) -> Tensor:
+    """Row `owners[i]` has trait `columns[i]`. The gradient is by hand, which is many times quicker."""
+    known = ~labels.isnan()
+    kept = known.numpy()[owners]
+    columns, owners, labels = columns[kept], owners[kept], labels.nan_to_num().double()
+    # Steps are scaled by each trait's count, so that rare ones settle as soon as common ones.
+    scale = (torch.from_numpy(np.bincount(columns, minlength=size)) / 20 + shrinkage).double() ** -0.5
+    steps = torch.zeros(size, dtype=torch.float64)
+    optimizer = torch.optim.LBFGS([steps], max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        weights = steps * scale
+        odds = torch.from_numpy(np.bincount(owners, weights.numpy()[columns], len(labels)))
+        errors = (odds.sigmoid() - labels).numpy()
+        gradient = torch.from_numpy(np.bincount(columns, errors[owners], size))
+        steps.grad = (gradient + 2 * shrinkage * weights) * scale
+        misfit = binary_cross_entropy_with_logits(odds[known], labels[known], reduction="sum")
+        return misfit + shrinkage * weights.square().sum()
 
     optimizer.step(loss)  # type: ignore[no-untyped-call]
-    return weights.detach()
+    return steps * scale
