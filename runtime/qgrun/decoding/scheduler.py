@@ -118,7 +118,7 @@ class _Batch:
     work: _Work
     indices: list[int]
     examples: list[Features]
-    weight: float  # its examples, or more if they keep long passages in memory
+    weight: int  # its examples, or more if they keep long passages in memory
 
 
 class Scheduler:
@@ -130,6 +130,7 @@ class Scheduler:
         self._state = threading.Condition()  # guards everything below
         self._fresh: deque[_Work] = deque()
         self._batches: deque[_Batch] = deque()
+        self._weight = 0  # of those batches
         self._searched: deque[_Work] = deque()
         self._workers: list[Lane] = []
         self._busy: list[Lane] = []
@@ -192,13 +193,15 @@ class Scheduler:
 
     def _choose(self) -> _Task | None:
         """Text comes first while a lane is free, since lanes are what there is least of."""
-        self._fresh = deque(x for x in self._fresh if not x.future.done())
-        self._batches = deque(x for x in self._batches if not x.work.future.done())
+        while self._fresh and self._fresh[0].future.done():  # it was cancelled
+            self._fresh.popleft()
+        while self._batches and self._batches[0].work.future.done():
+            self._next_batch()
         for work in self._searched:
             if work.lane not in self._busy:
                 return self._start_finishing(work)
         free = [lane for lane in self._workers or [self._stages] if lane not in self._busy]
-        is_short = sum(batch.weight for batch in self._batches) < self._backlog
+        is_short = self._weight < self._backlog
         if self._fresh and free and is_short:
             return self._start_preparing(free[0])
         # A device starts on what there is, unless a size was asked for and more is on its way.
@@ -218,6 +221,10 @@ class Scheduler:
                 return self._start_finishing(work)
         return self._start_preparing(self._stages) if self._fresh else None
 
+    def _next_batch(self) -> _Batch:
+        self._weight -= self._batches[0].weight
+        return self._batches.popleft()
+
     def _start_preparing(self, lane: Lane) -> _Task:
         work = self._fresh.popleft()
         work.lane = lane
@@ -228,7 +235,7 @@ class Scheduler:
     def _start_searching(self) -> _Task:
         """A device takes all that waits with the same options. On a CPU, batches are never merged,
         so that the last digit of a score does not depend on timing."""
-        taken = [self._batches.popleft()]
+        taken = [self._next_batch()]
         if not self._uses_cores:
             options, size = taken[0].work.options, len(taken[0].indices)
             most = self._stages.backend.batch_limit(self._stages.asked_batch_size, options.beam)
@@ -236,7 +243,7 @@ class Scheduler:
                 size += len(self._batches[0].indices)
                 if size > most:
                     break
-                taken.append(self._batches.popleft())
+                taken.append(self._next_batch())
         self._searches += 1
         return partial(self._search, taken)
 
@@ -249,7 +256,7 @@ class Scheduler:
     def _prepare(self, work: _Work, lane: Lane) -> None:
         try:
             begun = work.begun = lane.begin(work.piece.chunk, work.options)
-            each = max(work.piece.cost / (2 * max(len(begun.examples), 1)), 1)
+            each = max(int(work.piece.cost) // (2 * max(len(begun.examples), 1)), 1)
             batches = [
                 _Batch(work, indices, [begun.examples[i] for i in indices], each * len(indices))
                 for indices in self._stages.batches(begun.examples, work.options)
@@ -259,6 +266,7 @@ class Scheduler:
         else:
             with self._state:
                 self._batches += batches
+                self._weight += each * len(begun.examples)
                 if not batches:
                     self._searched.append(work)
         with self._state:
