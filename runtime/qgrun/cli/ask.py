@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 from qgrun.bundle.shipped import DEFAULT_MODEL
 from qgrun.cli.arguments import Backend, Device, End, Model, PrecisionFlag, with_options
+from qgrun.cli.decode import JudgeFlag
 from qgrun.cli.program import SOME_FAILED, say, standard_output
 from qgrun.errors import QgError, RecordError, quoted
 from qgrun.files.readers import FORMATS, Source, extension
@@ -35,6 +36,7 @@ def ask(
     backend: Backend = "auto",
     precision: PrecisionFlag = "auto",
     device: Device = 0,
+    judge: JudgeFlag = None,
     **options: Unpack[Changes],
 ) -> None:
     """Ask about a passage or a file. Unless you gave just one answer, it follows after a tab."""
@@ -46,7 +48,9 @@ def ask(
         records = [_about(records, *given) for given in zip_longest(answers, starts)]
     if end is not None:
         records = [x | {"end": end} if isinstance(x, dict) else x for x in records]
-    with Generator.load(model, backend=backend, precision=precision, device=device) as generator:
+    with Generator.load(
+        model, backend=backend, precision=precision, device=device, judge=judge
+    ) as generator:
         results = generator.generate(records, **options)
     for warning in dict.fromkeys(warning for result in results for warning in result.warnings):
         say(f"warning: {warning}")

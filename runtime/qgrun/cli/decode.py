@@ -22,6 +22,7 @@ from qgrun.cli.arguments import (
 )
 from qgrun.cli.program import SOME_FAILED, say, standard_output
 from qgrun.cli.progress import progress, summary
+from qgrun.decoding.scheduler import collect_rarely
 from qgrun.errors import QgError, quoted
 from qgrun.files.inputs import Inputs
 from qgrun.files.job import Job
@@ -30,6 +31,14 @@ from qgrun.files.writers import Output
 from qgrun.generator import open_pipeline
 from qgrun.options import Changes
 from qgrun.results import Result
+
+JudgeFlag = Annotated[
+    str | None,
+    Option(
+        metavar="MODEL",
+        help="Rerank with this Hugging Face model, such as google/flan-t5-base; slow.",
+    ),
+]
 
 _WARNINGS_SHOWN = 10
 
@@ -53,6 +62,7 @@ def decode(
     device: Device = 0,
     threads: Threads = None,
     batch_size: BatchSize = None,
+    judge: JudgeFlag = None,
     resume: Annotated[bool, Option("--resume", help="Finish an interrupted run.")] = False,
     kind: Annotated[
         str | None, Option("--format", help="The input's, if not its extension.")
@@ -69,7 +79,8 @@ def decode(
         standard_output()  # before another file can take its place
     inputs, destination = Inputs(paths, kind, tuple(column or ()), sheet), Output(output, to)
     bundle = Bundle.open(model, precision)
-    with closing(open_pipeline(bundle, backend, threads, batch_size, device)) as pipeline:
+    collect_rarely()
+    with closing(open_pipeline(bundle, backend, threads, batch_size, device, judge)) as pipeline:
         job = Job(pipeline, pipeline.options(**options), inputs, destination)
         say(f"{bundle.manifest.name} on {pipeline.backend.description}")
         try:

@@ -61,12 +61,13 @@ class Job:
         return journal.progress.tally
 
     def _identity(self) -> dict[str, object]:
-        bundle = self.pipeline.bundle
+        bundle, judge = self.pipeline.bundle, self.pipeline.judge
         return {
             "input": hashlib.sha256(dumps(list(map(_hash, self.inputs.sources)))).hexdigest(),
             "way of reading the input": self.inputs.reading,
             "model": bundle.manifest.files,
             "precision": bundle.cpu_precision,
+            "judge": judge.name if judge else None,
             "options": repr(self.options),
             "output's format": self.output.to,
         }

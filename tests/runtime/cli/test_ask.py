@@ -1,10 +1,11 @@
-"""`qgrun ask` and `--version`."""
+"""`qgrun ask`, and the flags that other commands share with it."""
 
+import sys
 from importlib.metadata import version
 
 import pytest
 
-from tests.support import TINY, run
+from tests.support import ROOT, TINY, run
 
 MODEL = ("--model", TINY / "ean", "--beam", "1")
 MILL = "Edvard Lund built the mill in 1854."
@@ -61,3 +62,10 @@ def test_a_filter_that_leaves_nothing_says_so(cli):
 
 def test_version(cli):
     assert cli("qgrun", "--version").out == f"qgdeploy {version('qgdeploy')}\n"
+
+
+@pytest.mark.parametrize("command", ["ask", "decode"])
+def test_a_judge_is_loaded_when_asked_for(cli, monkeypatch, command):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    done = cli("qgrun", command, ROOT / "examples/passages.jsonl", "--judge", "any")
+    assert done.status == 2 and "[judge]" in done.err

@@ -239,3 +239,15 @@ def test_a_terminal_shows_progress(job):
         while b" s\r\n" not in shown:
             shown += os.read(ours, 4096)
     assert b"4,500 of 4,500 records" in shown and b" left" in shown
+
+
+def test_an_interruption_keeps_rows_that_were_not_yet_synced(tmp_path):
+    output = Output(tmp_path / "out.jsonl")
+    with Journal(output, {}, resume=False) as journal:
+        journal.progress.tally.records = 1
+        journal.append([{"id": 1}], "")
+        journal.progress.tally.records = 2  # counted, but stopped before its rows were added
+    with Journal(output, {}, resume=True) as journal:
+        assert journal.progress.tally.records == 1
+        journal.complete()
+    assert read_lines(output.path) == [{"id": 1}]
