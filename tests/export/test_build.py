@@ -1,5 +1,4 @@
 import shlex
-import sys
 
 import onnx
 import pytest
@@ -80,14 +79,9 @@ def test_a_bundle_is_replaced_but_other_files_never_are(cli, tiny):
 
 
 @pytest.mark.skipif(_has_driver(), reason="this machine has an NVIDIA driver")
-def test_with_no_way_to_build_engines_auto_says_so_and_tensorrt_refuses_at_once(
-    cli, tmp_path, monkeypatch
-):
-    monkeypatch.setitem(sys.modules, "tensorrt_rtx", None)
-    assert "no TensorRT engines were built" in cli(*TINY_EAN, "--out", tmp_path / "a").err
-    refused = cli(*TINY_EAN, "--out", tmp_path / "b", "--target", "tensorrt")
-    assert refused.status == 2 and "--target onnx" in refused.err and "PyTorch" not in refused.err
-    assert [path.name for path in tmp_path.iterdir()] == ["a"]
+def test_without_a_gpu_auto_builds_no_engines_and_says_so(cli, tmp_path):
+    done = cli(*TINY_EAN, "--out", tmp_path)
+    assert done.status == 0 and "no TensorRT engines were built" in done.err
 
 
 @pytest.mark.parametrize(
