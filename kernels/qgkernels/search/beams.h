@@ -71,4 +71,5 @@ struct Beams {
   int openers;
   int copies;
   int maxout;
+  int samples;
 };

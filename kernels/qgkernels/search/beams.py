@@ -49,7 +49,7 @@ A = TypeVar("A", bound=Array)
 
 @dataclass(frozen=True)
 class SearchConfig:
-    """The shapes, and the facts about the model. A captured CUDA graph is tied to these."""
+    """The shapes, the model and the kind of search. A captured CUDA graph is tied to these."""
 
     width: int
     beam: int
@@ -61,6 +61,7 @@ class SearchConfig:
     openers: int = UNKNOWN + 1  # ids from here up to V may open a question
     copies: int = 1  # if 0, UNKNOWN may be chosen, and becomes the most attended position
     maxout: int = 0  # if 1, a word gets its positions' largest attention instead of their sum
+    samples: int = 0  # if 1, words are sampled, which on a GPU takes a kernel of its own
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Rules:
     quota: int = 1  # an example stops at this many finished hypotheses
     beta: float = 0
     coverage_penalty: float = 0
-    temperature: float = 0  # above 0, words are sampled
+    temperature: float = 1  # this and the next two matter only when sampling
     top_k: int = 0  # 0 allows all
     top_p: float = 1
 

@@ -115,7 +115,7 @@ def top_candidates(a: SimpleNamespace, config: SearchConfig, live: Live) -> None
     forced_probs = mixture[held, :, scored]
 
     _rule_out(mixture, a, config, live)
-    if a.rules.temperature:
+    if config.samples:
         best = _sampled(mixture, a, config, live)
     else:
         best = _most_probable(mixture, 2 * config.beam)

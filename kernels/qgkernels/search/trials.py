@@ -38,10 +38,11 @@ def random_beams(
     """Words recur, examples are at different steps, and padding and scratch arrays hold junk.
 
     Some examples are inside a forced prefix or just past one. `settings` are fields of
-    `SearchConfig` and of `Rules`.
+    `SearchConfig` and of `Rules`; a temperature turns sampling on.
     """
     rng = np.random.default_rng(seed)
     shapes = dict(max_length=9, n_best=min(3, beam), openers=UNKNOWN + 2)
+    shapes["samples"] = "temperature" in settings
     rules: dict[str, Any] = dict(
         min_length=2, ngram=2, quota=2 * beam, beta=0.115, coverage_penalty=0.3
     )

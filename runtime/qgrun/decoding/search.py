@@ -179,18 +179,18 @@ def _search_config(bundle: Bundle, options: Options, source: int) -> SearchConfi
         openers=bundle.vocabulary.openers,
         copies=manifest.copy is not None,
         maxout=manifest.copy == "max",
+        samples=options.sampling_temperature > 0,
     )
 
 
 def _rules(options: Options) -> Rules:
-    temperature = options.sampling_temperature
     return Rules(
         min_length=options.min_length,
         ngram=options.no_repeat_ngram,
         quota=math.ceil(options.patience * options.beam),
         beta=options.beta,
         coverage_penalty=options.coverage_penalty,
-        temperature=max(temperature, _COLDEST) if temperature else 0,
+        temperature=max(options.sampling_temperature, _COLDEST),
         top_k=options.top_k,
         top_p=options.top_p,
     )

@@ -32,41 +32,71 @@ float word_prob(const Beams& a, int b, long row, int id) {
   return generated_prob(a, row, id) + copied_prob(a, b, row, id);
 }
 
-// The source's words are tried first. They are usually probable, so they raise the lowest logit that
-// can still enter the list, and then most vectors of logits are dismissed by one comparison.
-void list_most_probable(const Beams& a, int b, long row, Shortlist best) {
+// A value that at least `count` of these reach: the count-th highest of the tops of 32 groups.
+float reached_by(int count, const float* values, int size) {
+  constexpr int kGroups = 32, kVectors = kGroups / kLanes;
+  Floats tops[kVectors], found = splat(-kInfinity);
+  for (Floats& top : tops) top = found;
+  for (int i = 0; i + kGroups <= size; i += kGroups)
+    QG_UNROLL for (int v = 0; v < kVectors; ++v) tops[v] = larger(load(values + i + v * kLanes), tops[v]);
+  float each[kGroups];
+  for (int v = 0; v < kVectors; ++v) store(each + v * kLanes, tops[v]);
+  for (const Floats& top : tops) {
+    Ints reaching{};
+    for (float other : each) reaching -= top <= other;  // a true lane is -1
+    found = reaching >= count ? larger(top, found) : found;
+  }
+  return largest(found);
+}
+
+// Sorting words one by one is slow, so this first finds a prob that enough allowed words are sure to
+// reach. Whole vectors of words below it are then dismissed by one comparison.
+__attribute__((flatten)) void list_most_probable(const Beams& a, int b, long row, Shortlist best) {
   const int length = a.copies ? a.lengths[b] : 0;
-  const auto [low, high] = allowed_ids(a, a.steps[b]);
+  const IdRange range = allowed_ids(a, a.steps[b]);
+  const int low = range.low, stop = range.high < a.vocabulary ? range.high : a.vocabulary;
   const int *ids = a.source_ids + b * a.source, *first = a.first + b * a.source;
   const int* bans = a.bans + row * (a.max_length + 1);
   const float *logits = a.logits + row * a.vocabulary, *copy = a.copy + row * a.source;
   const float gate = a.gate[row], normaliser = a.normaliser[row];
-  const auto generated = [&](int id) { return (1 - gate) * __builtin_expf(logits[id] - normaliser); };
-  const auto allowed = [&](int id) {
-    return !(a.copies && id == kUnknown) && !holds(bans, a.max_length + 1, id);
+  const auto generated = [&](float logit) { return (1 - gate) * __builtin_expf(logit - normaliser); };
+  const auto logit_for = [&](float prob) {
+    return prob > kMinProbability ? normaliser + __builtin_logf(prob / (1 - gate)) - 1e-3f : -kInfinity;
   };
-  const auto lowest_logit = [&] {
-    const float last = best.probs[best.size - 1];
-    return last > kMinProbability ? normaliser + __builtin_logf(last / (1 - gate)) - 1e-3f : -kInfinity;
+  const auto offer = [&](float prob, int id) {
+    const bool allowed = !(a.copies && id == kUnknown) && !holds(bans, a.max_length + 1, id);
+    if (allowed && best.admits(prob, id)) best.insert(prob, id);
   };
 
-  for (int i = 0; i < length; ++i) {
-    if (first[i] != i || ids[i] < low || ids[i] >= high) continue;
-    const float prob = (ids[i] < a.vocabulary ? generated(ids[i]) : 0) + gate * copy[i];
-    if (best.admits(prob, ids[i]) && allowed(ids[i])) best.insert(prob, ids[i]);
-  }
-  const int stop = high < a.vocabulary ? high : a.vocabulary;
-  float floor = lowest_logit();
-  for (int start = low; start < stop; start += kLanes) {
-    if (!any(load(logits + start, stop - start, -kInfinity) >= floor)) continue;
-    for (int id = start; id < start + kLanes && id < stop; ++id) {
-      if (logits[id] < floor || holds(ids, length, id)) continue;
-      const float prob = generated(id);
-      if (!best.admits(prob, id) || !allowed(id)) continue;
-      best.insert(prob, id);
-      floor = lowest_logit();
-    }
-  }
+  int barred = 1;  // the unknown word
+  for (int i = 0; i <= a.max_length; ++i) barred += bans[i] >= 0;
+  float least = 0.999f * generated(reached_by(best.size + barred, logits + low, stop - low));
+  if (!(least > kMinProbability)) least = 0;
+
+  for_vectors(length, [&](int start, int left) {
+    float gathered[kLanes] = {};  // a word that has no logit borrows the last, which can only overrate it
+    for (int i = 0; i < left; ++i)
+      gathered[i] = logits[ids[start + i] < a.vocabulary ? ids[start + i] : a.vocabulary - 1];
+    const Floats shifted = smaller(splat(0), larger(splat(-80), load(gathered) - normaliser));
+    const Floats at_most = (1 - gate) * exponential(shifted) + gate * load(copy + start, left, 0);
+    for_lanes(at_most >= least, left, [&](int lane) {
+      const int i = start + lane, id = ids[i];
+      if (first[i] == i && id >= low && id < range.high)
+        offer((id < a.vocabulary ? generated(logits[id]) : 0) + gate * copy[i], id);
+    });
+  });
+
+  const float last = best.probs[best.size - 1];
+  float floor = logit_for(last > least ? last : least);
+  for_vectors(stop - low, [&](int start, int left) {
+    for_lanes(load(logits + low + start, left, 0) >= floor, left, [&](int lane) {
+      const int id = low + start + lane;
+      const float prob = generated(logits[id]);
+      if (!best.admits(prob, id) || holds(ids, length, id)) return;
+      offer(prob, id);
+      if (!least) floor = logit_for(best.probs[best.size - 1]);  // a wide beam has no other floor
+    });
+  });
 }
 
 // Kept out of line, so that it costs plain beam search nothing.
@@ -88,7 +118,7 @@ void top_candidates(const Beams& a, int b) {
     for (int i = 0; i < count; ++i) ids[i] = -1, probs[i] = -1;
     if (forced != kFree)
       ids[0] = forced, probs[0] = word_prob(a, b, row, forced);
-    else if (a.rules->temperature > 0)
+    else if (a.samples)
       list_samples(a, b, k, {count, ids, probs});
     else
       list_most_probable(a, b, row, {count, ids, probs});

@@ -67,7 +67,8 @@ __device__ inline void list_samples(const AllowedWords& words) {
   }
 }
 
-extern "C" __global__ void top_candidates(const Beams a) {
+template <bool kSamples>
+__device__ void list_candidates(const Beams& a) {
   __shared__ unsigned skipped[QG_MAX_VOCABULARY / 32];
   const int b = blockIdx.y, row = b * a.width + blockIdx.x;
   if (a.done[b]) return;
@@ -84,8 +85,12 @@ extern "C" __global__ void top_candidates(const Beams a) {
   __syncthreads();
 
   const AllowedWords words{a, b, row, skipped};
-  if (a.rules->temperature > 0)
+  if constexpr (kSamples)
     list_samples(words);
   else
     list_most_probable(words);
 }
+
+// Sampling needs twice the registers. As one kernel, they would halve the occupancy of beam search.
+extern "C" __global__ void top_candidates(const Beams a) { list_candidates<false>(a); }
+extern "C" __global__ void sampling(const Beams a) { list_candidates<true>(a); }

@@ -11,7 +11,7 @@ import numpy as np
 from qgkernels.search.beams import OPERATIONS, Beams, Packed
 
 THREADS = 128
-KERNELS = (*OPERATIONS, "move_rows")
+KERNELS = (*OPERATIONS, "sampling", "move_rows")
 
 _WARP = 32
 _ARRAYS, _MOVES, _UNIT = 32, 64, 2  # as in moves.cu
@@ -62,7 +62,8 @@ def step_launches(
     launches = []
     for name in operations:
         blocks, threads = shapes.get(name, (config.width, THREADS))
-        launches.append(Launch(name, (blocks, rows), threads, packed))
+        kernel = "sampling" if name == "top_candidates" and config.samples else name
+        launches.append(Launch(kernel, (blocks, rows), threads, packed))
     return launches
 
 

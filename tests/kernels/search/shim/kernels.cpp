@@ -21,6 +21,7 @@ extern "C" void launch(const char* name, unsigned x, unsigned y, unsigned thread
   KERNEL(word_coverage, Beams)
   KERNEL(find_bans, Beams)
   KERNEL(top_candidates, Beams)
+  KERNEL(sampling, Beams)
   KERNEL(select_beams, Beams)
   KERNEL(reorder, Beams)
   KERNEL(move_rows, Moves)
