@@ -85,3 +85,18 @@ def assert_oracle_agrees(pipeline, records, **changes):
         assert [(x.score, x.uncertainty) for x in found.hypotheses] == [
             pytest.approx(x, abs=1e-3) for x in scores
         ]
+
+
+def annotated(pipeline, text):
+    from qgrun.text.analysis.passage import Passage, annotate
+
+    passage = Passage(text, pipeline.annotator.features_version)
+    annotate(pipeline.annotator, [(passage, range(len(passage.tokens)))])
+    return passage
+
+
+def tree_of(pipeline, sentence):
+    from qgrun.text.analysis.tree import Tree
+
+    passage = annotated(pipeline, sentence)
+    return Tree(passage.tokens, passage.annotation(range(len(passage.tokens))))

@@ -1,7 +1,6 @@
 """Logistic regression on named traits."""
 
 from collections.abc import Sequence
-
 from itertools import chain
 
 import numpy as np
@@ -28,12 +27,14 @@ def fit_logistic(
 def _fit(
     columns: NDArray[np.intp], owners: NDArray[np.intp], labels: Tensor, size: int, shrinkage: float
 ) -> Tensor:
-    """Row `owners[i]` has trait `columns[i]`. The gradient is by hand, which is many times quicker."""
+    """Row `owners[i]` has trait `columns[i]`. The gradient is by hand, for speed."""
     known = ~labels.isnan()
     kept = known.numpy()[owners]
     columns, owners, labels = columns[kept], owners[kept], labels.nan_to_num().double()
     # Steps are scaled by each trait's count, so that rare ones settle as soon as common ones.
-    scale = (torch.from_numpy(np.bincount(columns, minlength=size)) / 20 + shrinkage).double() ** -0.5
+    scale = (
+        torch.from_numpy(np.bincount(columns, minlength=size)) / 20 + shrinkage
+    ).double() ** -0.5
     steps = torch.zeros(size, dtype=torch.float64)
     optimizer = torch.optim.LBFGS([steps], max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
 

@@ -1,10 +1,8 @@
 """Wording an answer's hypotheses, and letting the critic choose among them."""
 
-import math
 from collections.abc import Container
 from dataclasses import dataclass
 
-from qgkernels.search.beams import MIN_UNCERTAINTY
 from qgrun.decoding.alternatives import gist
 from qgrun.decoding.job import Job
 from qgrun.decoding.search import Hypothesis, SearchResult
@@ -27,7 +25,6 @@ class Rated:
     question: Alternative
     confidence: float
     forms: set[str]
-    traits: list[str]
     names_end: bool  # whether it holds the end that the record asked for, if any
 
 
@@ -57,16 +54,15 @@ class Rater:
 
     def _rated(self, job: Job, hypothesis: Hypothesis, checker: Checker, options: Options) -> Rated:
         words = spell(hypothesis.ids, job.window, self._vocabulary)
-        floored = max(hypothesis.uncertainty, MIN_UNCERTAINTY)
-        surprise = -(hypothesis.score + options.beta * math.log(floored)) / (1 - options.beta)
-        traits = checker(words)
-        traits += model_traits(surprise, hypothesis.uncertainty, job.is_taught, job.answer.odds)
+        traits = checker(words) + model_traits(
+            hypothesis.score, hypothesis.uncertainty, options.beta, job.is_taught, job.answer.odds
+        )
         figures = (hypothesis.score, hypothesis.uncertainty, confidence(traits))
         score, uncertainty, usable = (round(x, DIGITS) for x in figures)
         forms = {word.form for word in words}
         text = job.question or readable(words, job.window)
         question = Alternative(text, score, uncertainty, usable)
-        return Rated(hypothesis, question, usable, forms, traits, forms.issuperset(job.end))
+        return Rated(hypothesis, question, usable, forms, forms.issuperset(job.end))
 
 
 def _beats(item: Rated, best: Rated) -> bool:

@@ -1,7 +1,7 @@
 """The `qgtrain` command. Each subcommand imports PyTorch late, so that `--help` is quick."""
 
 from qgrun.cli.program import Program
-from qgtrain.cli import annotator, evaluate, fit, picker, rules, splits, teach, vectors
+from qgtrain.cli import annotator, critic, evaluate, fit, picker, rules, splits, teach, vectors
 
 app = Program("Train and evaluate question generators.", extra="train")
 for _command in (
@@ -12,6 +12,7 @@ for _command in (
     vectors.vectors,
     annotator.annotator,
     picker.picker,
+    critic.critic,
     rules.rules,
 ):
     app.command()(_command)

@@ -4,18 +4,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from qgrun.text.analysis.candidates import VAGUE_NOUNS
+from qgrun.text.analysis.tokens import word_set
 from qgrun.text.analysis.tree import SUBJECTS, VERBS, Tree
 
 BE = ("is", "are", "was", "were")
-REPORTING = frozenset(
-    "said says say announced reported added explained confirmed told noted found showed shows show "  # noqa: SIM905
-    "shown discovered means note remember knew".split()
+REPORTING = word_set(
+    "said says say announced reported added explained confirmed told noted found showed shows "
+    "show shown discovered means note remember knew"
 )
-_DISCOURSE = frozenset(
-    "however also thus then therefore so now again too here yet still even indeed instead just "  # noqa: SIM905
+_DISCOURSE = word_set(
+    "however also thus then therefore so now again too here yet still even indeed instead just "
     "finally furthermore moreover meanwhile later similarly likewise additionally nevertheless "
     "nonetheless consequently hence actually simply soon already unfortunately eventually perhaps "
-    "alternatively conversely otherwise please next rather well there importantly".split()
+    "alternatively conversely otherwise please next rather well there importantly"
 )
 _FACTUAL_MARKS = ("because", "although", "though", "while", "whereas", "but")
 _KEPT_MARKS = ("if", "when", "whenever", "after", "before", "once", "unless", "to", "until")

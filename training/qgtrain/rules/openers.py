@@ -3,24 +3,22 @@
 import re
 
 from qgrun.text.analysis.candidates import UNITS
+from qgrun.text.analysis.tokens import word_set
 from qgrun.text.analysis.tree import Tree
 from qgtrain.rules.clauses import NoQuestion
 
 Words = list[int | str]  # a position to copy from, or a word of our own
 
 
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-_PEOPLE = _set(
-    "humans people users consumers investors producers members man men woman women boy girl child children king queen father mother brother sister son daughter "
-    "wife husband uncle aunt grandmother grandfather friend president officer officers teacher "
-    "teachers students workers farmers soldiers settlers residents scientists researchers engineers "
-    "miners merchants volunteers doctor doctors captain mayor minister owner police sailors monks "
-    "colonists immigrants citizens patients parents leaders astronomers sociologists firefighters"
+_PEOPLE = word_set(
+    "humans people users consumers investors producers members man men woman women boy girl child "
+    "children king queen father mother brother sister son daughter wife husband uncle aunt "
+    "grandmother grandfather friend president officer officers teacher teachers students workers "
+    "farmers soldiers settlers residents scientists researchers engineers miners merchants "
+    "volunteers doctor doctors captain mayor minister owner police sailors monks colonists "
+    "immigrants citizens patients parents leaders astronomers sociologists firefighters"
 )
-_KINDS = _set(
+_KINDS = word_set(
     "option setting parameter button function method module command flag file key menu class "
     "attribute variable clause statement tab switch lever valve dial mode field column directory "
     "folder argument property exception header library light indicator tool river act treaty war "
@@ -31,16 +29,16 @@ _TIME_UNITS = re.compile(
     r"(milli)?seconds?|ms|minutes?|hours?|days?|weeks?|months?|years?|decades?|centuries"
 )
 _DISTANCES = re.compile(r"k?m|[cm]m|.*met(re|er)s?|miles?|feet|inches|yards")
-_PLACES = _set(
+_PLACES = word_set(
     "nucleus cytoplasm liver brain lungs stomach kidneys intestine membrane atmosphere ocean sea "
-    "soil leaves roots cells marrow blood mitochondria chloroplasts core crust mantle room kitchen "
-    "garden house barn shed forest village town city valley hall church school harbour harbor market "
-    "station directory folder hospital cellar attic"
+    "soil leaves roots cells marrow blood mitochondria chloroplasts core crust mantle room "
+    "kitchen garden house barn shed forest village town city valley hall church school harbour "
+    "harbor market station directory folder hospital cellar attic"
 )
-_VAGUE_ADJECTIVES = _set(
-    "other same new old many several various different large small big little own certain great good "
-    "important main major whole entire single first last next only most more much few high low long "
-    "similar specific particular additional former latter current previous second third"
+_VAGUE_ADJECTIVES = word_set(
+    "other same new old many several various different large small big little own certain great "
+    "good important main major whole entire single first last next only most more much few high "
+    "low long similar specific particular additional former latter current previous second third"
 )
 _TIME_PREPOSITIONS = ("in", "on", "at", "during")
 _PLACE_PREPOSITIONS = ("in", "at", "on", "inside", "within", "near", "under", "beneath", "behind")

@@ -71,7 +71,7 @@ class _Asking:
         return self._argument(head)
 
     def _argument(self, head: int, opener: Words | None = None) -> Words:
-        """Ask for the phrase that `head` leads; by default, with the opener that the answer suggests."""
+        """Ask for the phrase that `head` leads, by default as the answer suggests."""
         tree = self.tree
         relation, governor = tree.relation[head], tree.head[head]
         if relation == "pobj":

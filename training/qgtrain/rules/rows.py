@@ -48,7 +48,7 @@ def rule_rows(passage: Passage, ranks: Mapping[str, int]) -> Iterator[Row]:
 
 
 def rule_questions(passage: Passage) -> Iterator[tuple[range, list[str] | None]]:
-    """Each candidate answer of a fully annotated passage, and its question's words if it has one."""
+    """Each candidate answer of an annotated passage, and its question's words if it has one."""
     for sentence in passage.sentences():
         yield from _of_sentence(passage, sentence)
 

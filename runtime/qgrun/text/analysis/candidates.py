@@ -4,32 +4,32 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from qgrun.text.analysis.cleaning import names_a_reference
+from qgrun.text.analysis.tokens import word_set
 from qgrun.text.analysis.tree import SUBJECTS, VERBS, Tree
 
 MAX_PHRASE = 12  # tokens
 MAX_CLAUSE = 20
 
-PRONOUNS = frozenset(
-    "i me my we us our he him his she her it its they them their this these those".split()  # noqa: SIM905
-)
+PRONOUNS = word_set("i me my we us our he him his she her it its they them their this these those")
 # A phrase with one of these heads, or opened by one of these words, points elsewhere or nowhere.
-VAGUE_NOUNS = frozenset(
-    "case cases time times thing things way ways example examples instance fact lot lots kind kinds "  # noqa: SIM905
-    "sort one ones other others part parts point moment while rest course addition contrast turn "
-    "result results order general sense end place number variety matter reason reasons bit couple "
-    "detail details following everyone everything something anything nothing someone people".split()
+VAGUE_NOUNS = word_set(
+    "case cases time times thing things way ways example examples instance fact lot lots kind "
+    "kinds sort one ones other others part parts point moment while rest course addition contrast "
+    "turn result results order general sense end place number variety matter reason reasons bit "
+    "couple detail details following everyone everything something anything nothing someone "
+    "people"
 )
-_VAGUE_OPENERS = frozenset(
-    "this that these those such some any no another other each either neither many several both "  # noqa: SIM905
-    "which what whose my our your".split()
+_VAGUE_OPENERS = word_set(
+    "this that these those such some any no another other each either neither many several both "
+    "which what whose my our your"
 )
-UNITS = frozenset(
-    "% percent °c °f °k degree degrees m km cm mm nm kg g mg lb lbs ml l mph km/h m/s hz khz mhz "  # noqa: SIM905
+UNITS = word_set(
+    "% percent °c °f °k degree degrees m km cm mm nm kg g mg lb lbs ml l mph km/h m/s hz khz mhz "
     "ghz kb mb gb tb ms psi rpm v kw mw metres meters kilometres kilometers centimetres "
     "centimeters millimetres millimeters miles feet inches yards kilograms grams pounds tons "
     "tonnes litres liters millilitres milliliters gallons acres hectares volts watts megawatts "
-    "bytes kilobytes megabytes gigabytes milliseconds second seconds minute minutes hour hours day "
-    "days week weeks month months year years decades centuries dollars euros million billion".split()
+    "bytes kilobytes megabytes gigabytes milliseconds second seconds minute minutes hour hours "
+    "day days week weeks month months year years decades centuries dollars euros million billion"
 )
 _ARGUMENTS = frozenset({*SUBJECTS, "dobj", "attr", "pobj", "appos", "oprd", "conj", "npadvmod"})
 _NOMINAL = frozenset({"NOUN", "PROPN", "NUM", "X", "SYM"})

@@ -4,6 +4,7 @@ Every repeat is bounded, so a scan is linear and an endless word is cut into pie
 """
 
 import re
+from functools import cache
 
 from qgrun.text.analysis.cleaning import SENTENCE_OPENERS
 
@@ -20,8 +21,7 @@ _ABBREVIATIONS = (
 _CLITIC = r"(?i:s|re|ve|ll|d|m)\b"
 _LETTER = rf"[\w{_MARKS}]"
 
-_VERSION_1 = re.compile(
-    rf"""
+_VERSION_1 = rf"""
       [a-z]{{2,64}}(?=[ ,])
     | (?:{_ABBREVIATIONS})\.(?!\w)
     | (?:[A-Za-z]\.){{2,8}}
@@ -34,9 +34,7 @@ _VERSION_1 = re.compile(
     | \w{_LETTER}{{0,63}}(?:(?:['’](?!{_CLITIC})|&){_LETTER}{{1,64}})?
     | \.{{2,3}} | -{{2,3}}
     | [^\s{_INVISIBLE}][\u0300-\u036f\ufe00-\ufe0f]{{0,4}}
-    """,
-    re.VERBOSE,
-)
+    """
 
 # A capital after one of these is a label, so a full stop after it ends the sentence.
 _LABELLED = (
@@ -50,8 +48,7 @@ _WORD = rf"\w{_LETTER}{{0,63}}(?:(?:['’](?!{_CLITIC})|&\u00ad{{0,9}}){_LETTER}
 _HYPHENATED = rf"(?:[-‐‑]{_LETTER}{{1,64}}(?:\.\d{{1,9}}){{0,3}}){{0,6}}"
 
 # Whatever must be copied whole is one token: compounds, ranges, signed numbers and identifiers.
-_VERSION_2 = re.compile(
-    rf"""
+_VERSION_2 = rf"""
       [A-Za-z][a-z]{{1,64}}(?=[ ,])
     | (?:https?://|www\.)[^\s<>"{_INVISIBLE}]{{1,300}}(?<![.,;:!?)\]'])
     | [\w.+-]{{1,64}}@\w[\w-]{{0,63}}(?:\.\w{{1,63}}){{1,5}}
@@ -82,8 +79,9 @@ _VERSION_2 = re.compile(
     | {_WORD}{_HYPHENATED}
     | \.{{2,3}} | -{{2,3}}
     | [^\s{_INVISIBLE}][\u00ad\u0300-\u036f\ufe00-\ufe0f]{{0,9}}
-    """,
-    re.VERBOSE,
-)
+    """
 
-TOKEN_PATTERNS = {1: _VERSION_1, 2: _VERSION_2}
+
+@cache
+def token_pattern(version: int) -> re.Pattern[str]:
+    return re.compile({1: _VERSION_1, 2: _VERSION_2}[version], re.VERBOSE)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from qgrun.text.analysis.cleaning import HIDDEN, SWALLOWED
-from qgrun.text.analysis.patterns import TOKEN_PATTERNS
+from qgrun.text.analysis.patterns import token_pattern
 
 ARTICLES = ("a", "an", "the")
 
@@ -34,6 +34,10 @@ class Tokens:
         return Tokens(*columns, glue, self.version)
 
 
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def plain_quotes(text: str) -> str:
     """Replace typographic quotes and hyphens by ASCII ones, and drop soft hyphens."""
     return text.translate(_PLAIN)
@@ -58,7 +62,7 @@ def last_part(word: str) -> str:
 
 def tokenize(text: str, version: int = 1) -> Tokens:
     """From version 2, `text` may have been through `clean`."""
-    matches = [match for match in TOKEN_PATTERNS[version].finditer(text)]  # noqa: C416
+    matches = [match for match in token_pattern(version).finditer(text)]  # noqa: C416
     # (Unlike `list`, a comprehension lets other threads run during a long text.)
     spellings = [match[0] for match in matches]
     starts, ends = [match.start() for match in matches], [match.end() for match in matches]

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from qgrun.errors import RecordError, quoted
 from qgrun.options import MAX_HOPS
 from qgrun.text.analysis.entities import root_of
+from qgrun.text.analysis.tokens import word_set
 from qgrun.text.features.graph import Fact, Graph, build_graph
 from qgrun.text.features.window import Window
 
 MAX_PATH = 2 * MAX_HOPS + 1
 
-_FUNCTION_WORDS = frozenset(
-    "a an the this that these those his her its their of in on at to by for from with as and or"  # noqa: SIM905
-    " is are was were be been has have had 's".split()
+_FUNCTION_WORDS = word_set(
+    "a an the this that these those his her its their of in on at to by for from with as and or "
+    "is are was were be been has have had 's"
 )
 _GUESSED_HOPS = 3
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from qgkernels.search.beams import MIN_UNCERTAINTY
 from qgrun.text.wording.checks import at_least
 
 WEIGHTS_FILE = Path(__file__).with_name("critic.json")
@@ -22,12 +23,14 @@ _ODDS = (-5, -4, -3, -2, -1, 0, 1)
 
 
 def model_traits(
-    surprise: float, uncertainty: float, is_taught: bool, odds: float | None
+    score: float, uncertainty: float, beta: float, is_taught: bool, odds: float | None
 ) -> list[str]:
-    """`surprise` is minus the mean log probability of the words, and `odds` are a picked answer's.
+    """`odds` are those of a picked answer.
 
+    Beta is taken back out of the score, which leaves minus the mean log probability of the words.
     A model is far surer in the style that rules taught it, so each style has weights of its own.
     """
+    surprise = -(score + beta * math.log(max(uncertainty, MIN_UNCERTAINTY))) / (1 - beta)
     style = "taught" if is_taught else "free"
     return [
         f"style={style} {odds is None:d}",
