@@ -28,6 +28,7 @@ _IN_A_SUBJECT = {
 }
 _BE = ("is", "are", "was", "were", "'s")
 _FINITE = ("VBD", "VBZ", "VBP")
+_MAX_DEPTH = 4
 
 Positions = Sequence[int | None]  # where in the window each word of the question stands
 
@@ -80,12 +81,8 @@ def _inflected_after_do(forms: Sequence[str], positions: Positions, window: Wind
             continue
         if (at := positions[n]) is None:
             return None
-        verb = labels.head[at] if labels.relation[at] in ("aux", "auxpass") else at
-        in_subject = labels.relation[verb] in ("relcl", "acl")
-        if (
-            in_subject
-            and labels.head[verb] in positions[start + 1 : n]
-            and _has_more(positions, n, window)
+        if _in_relative_clause(window, at, positions[start + 1 : n]) and _has_more(
+            positions, n, window
         ):
             continue
         tag = labels.tag[at]
@@ -98,6 +95,16 @@ def _inflected_after_do(forms: Sequence[str], positions: Positions, window: Wind
         if tag in ("VB", "VBP", "MD"):
             return None
     return None
+
+
+def _in_relative_clause(window: Window, at: int, nouns: Positions) -> bool:
+    """Whether token `at` lies in a clause that describes one of `nouns`."""
+    labels = window.annotation
+    for _ in range(_MAX_DEPTH):
+        if labels.relation[at] in ("relcl", "acl") and labels.head[at] in nouns:
+            return True
+        at = labels.head[at]
+    return False
 
 
 def _has_more(positions: Positions, n: int, window: Window) -> bool:
