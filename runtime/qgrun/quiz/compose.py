@@ -32,9 +32,10 @@ Kind = Literal["choice", "short", "blank"]
 DEFAULT_QUESTIONS = 15
 MAX_QUESTIONS = 1000
 
-_SPARES = 12  # candidates weighed for each place in the quiz
 _TYPED_WORDS = 4  # a longer answer could not be marked by comparing texts
+# What is added to a question's confidence for its answer, and for the fit of its wrong choices.
 _TERM_WORTH = 0.3
+_FIT_WORTH = 0.6
 _WORTH = {"name": 0.15, "number": 0.1, "purpose": 0.1, "cause": 0.1, "means": 0.1}
 _OF_THE_MODELS_QUESTION = ("score", "uncertainty", "confidence", "path", "alternatives")
 _NO_PROSE = ("no_answer_found", "no_question", "empty_context")  # a quiz just passes over these
@@ -66,6 +67,11 @@ class Plan:
             raise OptionError(f"kind is {quoted(self.kind)}; it must be choice, short or blank")
         if self.to and format_named(self.to).needs_choices and self.kind != "choice":
             raise OptionError(f"{self.to} takes only multiple choice, so kind must be choice")
+
+    @property
+    def weighed(self) -> int:
+        """How many of the best candidates the quiz is chosen from."""
+        return max(12 * self.count, 400)
 
     def allows(self, item: QuizItem) -> bool:
         return self.to is None or format_named(self.to).fault(item) is None
@@ -99,13 +105,11 @@ def compose(pipeline: Pipeline, records: Iterable[object], plan: Plan, changes: 
     drafts.sort(key=lambda draft: -draft.merit)
 
     seed = changes.get("seed") or 0
-    candidates: Iterable[Candidate] = drafts
     if plan.kind == "choice":
         distractors = Distractors(sentences, WordVectors.of(pipeline.bundle))
-        candidates = _with_choices(drafts, distractors, seed)
-    allowed = (candidate for candidate in candidates if plan.allows(candidate.item))
-    chosen = select(list(islice(allowed, _SPARES * max(plan.count, 30))), plan.count)
-
+        chosen = _chosen_with_choices(drafts, distractors, plan, seed)
+    else:
+        chosen = select(drafts[: plan.weighed], plan.count)
     if 0 < len(chosen) < plan.count:
         warnings.warn(
             f"found only {len(chosen)} good questions of the {plan.count} asked for; "
@@ -195,13 +199,25 @@ def _answering(item: QuizItem, text: str, answer: Phrase) -> QuizItem:
     return replace(item, answer=text, extra=item.extra | {"answer_start": start})
 
 
-def _with_choices(
-    drafts: list[Candidate], distractors: Distractors, seed: int
-) -> Iterator[Candidate]:
-    for draft in drafts:
+def _chosen_with_choices(
+    drafts: list[Candidate], distractors: Distractors, plan: Plan, seed: int
+) -> list[Candidate]:
+    """The chosen questions get their choices a second time, each in view of those before it."""
+
+    def furnished(draft: Candidate) -> Candidate | None:
         chance = random.Random(f"{seed} {draft.item.question}")
-        if choices := distractors(draft.answer, draft.item.question, chance):
-            wrong = chance.sample(choices.wrong, len(choices.wrong))
-            item = _answering(draft.item, choices.answer, draft.answer)
-            item = replace(item, choices=(choices.answer, *wrong))
-            yield Candidate(item, draft.answer, draft.merit + (choices.fit - 1) / 2)
+        choices = distractors(draft.answer, draft.item.question, chance)
+        if choices is None:
+            return None
+        wrong = chance.sample(choices.wrong, len(choices.wrong))
+        item = _answering(draft.item, choices.answer, draft.answer)
+        item = replace(item, choices=(choices.answer, *wrong))
+        merit = draft.merit - _FIT_WORTH * (1 - choices.fit)
+        return Candidate(item, draft.answer, merit) if plan.allows(item) else None
+
+    candidates = islice(filter(None, map(furnished, drafts)), plan.weighed)
+    chosen = []
+    for candidate in select(list(candidates), plan.count):
+        chosen.append(furnished(candidate) or candidate)
+        distractors.note_use(chosen[-1].item.choices[1:])
+    return chosen

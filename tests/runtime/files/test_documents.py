@@ -100,6 +100,7 @@ def test_what_is_not_prose_is_skipped(noise):
     [
         f"## Sources of energy\n\n{KEPT}",
         f"# Contents\n\nThis is not kept at all.\n\n## Mills\n\n{KEPT}",
+        f"##\xa0References\n\nThis is not kept at all.\n\n##\xa0Mills\n\n{KEPT}",
         f"## Exercise and health\n\n{KEPT}",
         f"Figure 2 shows a mill. {KEPT}",
     ],

@@ -94,6 +94,12 @@ def test_people_are_named_as_the_answer_is(choices):
     assert all(name.istitle() and " " not in name for name in found.wrong)
 
 
+def test_a_surname_is_not_offered_beside_its_first_name(choices):
+    texts = "Johannes Kepler studied the planets.", "The telescope was built by Johannes in 1611."
+    found = choices("Who built the telescope?", "Johannes", *reversed(texts))
+    assert "Kepler" not in found.wrong
+
+
 def test_a_purpose_gets_other_purposes(choices):
     texts = (
         "Sailors ate limes to prevent scurvy.",

@@ -61,6 +61,7 @@ def markdown_blocks(text: str) -> list[Block]:
     from mdit_py_plugins.front_matter import front_matter_plugin
 
     parser = MarkdownIt().enable(["table", "strikethrough"])
+    text = text.replace("\xa0", " ")  # pasted text may have one after a heading's marks
     return html_blocks(parser.use(front_matter_plugin).use(footnote_plugin).render(text))
 
 

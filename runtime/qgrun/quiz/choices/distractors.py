@@ -3,8 +3,8 @@
 import math
 import random
 import re
-import zlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -25,7 +25,7 @@ _SAME_SPELLING = 0.88
 _SUPPORTING = 0.6  # a sentence with this share of a question's words may answer it
 _LENGTH_TELL = 1.5  # how much longer or shorter than all the others an answer may be
 _LENGTH_COST = 0.2
-_VARIETY = 0.08  # so that like questions do not all get the same three choices
+_REUSE_COST = 0.08  # a choice that is wrong again and again is soon known for it
 _ADDING = word_set("also too another other others similarly likewise addition")
 _WHO = re.compile(r"\bwho(?:m|se)?\b", re.I)
 _PLACES = ("GPE", "LOC", "FAC")
@@ -49,6 +49,11 @@ class Distractors:
     def __init__(self, sentences: Sentences, vectors: WordVectors) -> None:
         self._sentences, self._vectors = sentences, vectors
         self._pool = Pool(sentences, vectors)
+        self._uses: Counter[str] = Counter()
+
+    def note_use(self, wrong: Iterable[str]) -> None:
+        """Later questions will prefer other choices."""
+        self._uses.update(map(_last_word, wrong))
 
     def __call__(self, answer: Phrase, question: str, chance: random.Random) -> Choices | None:
         """None if there are not three good ones."""
@@ -63,14 +68,19 @@ class Distractors:
         offers = [*self._from_input(entry, kind), *(self._from_list(entry, kind) if kind else ())]
 
         def cost(offer: _Offer) -> float:
-            variety = zlib.crc32(ascii([question, offer.text]).encode()) / 2**32
             length_gap = abs(math.log(len(offer.text) / len(answer.text)))
-            return _LENGTH_COST * length_gap + _VARIETY * variety - offer.fit
+            return (
+                _LENGTH_COST * length_gap
+                + _REUSE_COST * self._uses[_last_word(offer.text)]
+                - offer.fit
+            )
 
         chosen: list[_Offer] = []
         for offer in sorted(offers, key=cost):
-            is_new = not any(_overlap(offer.text, x.text) for x in [answer, *chosen])
-            if offer.fit >= _LEAST_FIT and is_new and not self._may_be_right(offer, answer, asked):
+            taken = [answer.text, *(x.text for x in chosen)]
+            if offer.fit < _LEAST_FIT or any(_overlap(offer.text, text) for text in taken):
+                continue
+            if not self._may_be_right(offer, answer, asked):
                 chosen.append(offer)
             if len(chosen) == CHOICES - 1:
                 return _matched(answer, chosen, asked)
@@ -103,11 +113,14 @@ class Distractors:
 
     def _from_list(self, entry: Entry, kind: Kind) -> Iterator[_Offer]:
         answer = entry.phrase
-        is_listed = kind in kinds_of(answer.text)
+        if kind in kinds_of(answer.text):
+            least = 0.8
+        else:  # a famous name is easily ruled out, among people who are not famous
+            least = 0.55 if kind.labels[0] == "person" else 0.7
         for member in kind.members:
             if name_key(answer.text) not in member.names:
                 likeness = float(self._vectors.mean(words_of(member.text)) @ entry.meaning)
-                fit = (0.8 if is_listed else 0.68) + likeness / 10
+                fit = least + likeness / 10
                 if self._sentences.holding(stems_of(member.text)):
                     fit += 0.2
                 yield _Offer(_as_named(member.text, answer, kind), member.article, fit)
@@ -122,6 +135,8 @@ class Distractors:
                 fit = _noun_fit(entry, other, kind)
             else:
                 fit = _clause_fit(entry, other)
+            if len(answer.span) > 3 and not 0.5 <= len(phrase.text) / len(answer.text) <= 2:
+                continue
             if phrase.sentence.section == answer.sentence.section:
                 fit += 0.05
             yield _Offer(_as_named(_uncapitalised(phrase), answer, kind), phrase.article, fit)
@@ -149,7 +164,7 @@ class Distractors:
 
 def _is_person(entry: Entry, question: str) -> bool:
     if _WHO.search(question):
-        is_body = entry.entity != "PERSON" and entry.broad_class == "group"
+        is_body = entry.entity == "ORG" and entry.broad_class is not None  # a common word
         return not (entry.phrase.article or is_body or entry.entity in ("GPE", "NORP"))
     is_asked = asked_noun(question) and not kinds_called(asked_noun(question))
     return entry.entity == "PERSON" and not entry.phrase.article and bool(is_asked)
@@ -222,7 +237,7 @@ def _noun_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
         fit += 0.1
     if bool(ours.article) != bool(theirs.article) and not ours.is_plural:
         fit -= 0.1
-    return fit
+    return min(fit, 0.7) if kind else fit
 
 
 def _defines(phrase: Phrase) -> bool:
@@ -250,6 +265,10 @@ def _as_named(text: str, answer: Phrase, kind: Kind | None) -> str:
     *_, last = text.split()
     is_surname = kind and kind.labels[0] == "person" and len(answer.span) == 1
     return last if is_surname and last.istitle() and len(last) > 1 and " the " not in text else text
+
+
+def _last_word(text: str) -> str:
+    return text.rpartition(" ")[2].lower()
 
 
 def _overlap(one: str, other: str) -> bool:

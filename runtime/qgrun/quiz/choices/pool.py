@@ -50,6 +50,8 @@ class Pool:
                 self._mentions[name_key(phrase.text)].append(phrase)
                 if phrase.form == "name" and phrase.entity:
                     self._entities[phrase.head][phrase.entity] += len(phrase.span)
+                if phrase.entity == "PERSON":  # a first name and a surname are one person
+                    self._equated[sentence.tokens.words[phrase.span.start]].add(phrase.head)
             for one, other in _equated(sentence, phrases):
                 self._equated[name_key(one.text)].add(other.head)
                 self._equated[name_key(other.text)].add(one.head)

@@ -42,5 +42,5 @@ class WordVectors:
 
 
 def unit(vectors: Vector) -> Vector:
-    lengths: Vector = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.maximum(lengths, np.float32(1e-6))
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-6), np.float32)
