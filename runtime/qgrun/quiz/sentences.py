@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 
 from qgrun.quiz.words import stems_of
 from qgrun.text.analysis.annotator import Annotation
@@ -45,23 +44,15 @@ class Sentences:
     ) -> list[Sentence]:
         """Add the sentences of a passage that is wholly annotated, and return them."""
         first, marked = len(self.all), (*terms, *passage.terms)
-        for segment, (start, stop) in enumerate(pairwise(passage.bounds)):
-            tokens, labels = passage.tokens[start:stop], passage.annotations[segment]
-            cuts = [i for i, mark in enumerate(labels.sentence) if i and mark == "start"]
-            for low, high in pairwise([0, *cuts, len(tokens)]):
-                own, number = tokens[low:high], len(self.all)
-                stems = stems_of(passage.text[own.starts[0] : own.ends[-1]])
-                self.all.append(
-                    Sentence(number, passage.text, section, own, labels[low:high], marked, stems)
-                )
-                for stem in stems:
-                    self._holding[stem].add(number)
+        for number, span in enumerate(passage.sentences(), first):
+            tokens, labels = passage.tokens[span.start : span.stop], passage.annotation(span)
+            stems = stems_of(passage.text[tokens.starts[0] : tokens.ends[-1]])
+            self.all.append(Sentence(number, passage.text, section, tokens, labels, marked, stems))
+            for stem in stems:
+                self._holding[stem].add(number)
         return self.all[first:]
 
     def holding(self, stems: Iterable[str]) -> set[int]:
         """The numbers of the sentences that hold every one of `stems`."""
         found = sorted((self._holding.get(stem, set()) for stem in stems), key=len)
         return found[0].intersection(*found[1:]) if found else set()
-
-    def count(self, stem: str) -> int:
-        return len(self._holding.get(stem, ()))

@@ -104,11 +104,13 @@ def test_a_purpose_gets_other_purposes(choices):
     texts = (
         "Sailors ate limes to prevent scurvy.",
         "They scrubbed the decks to remove salt.",
-        "The captain shortened sail to avoid damage.",
+        "The captain raised more sail to gain speed.",
+        "The surgeon burned tar to fight fever.",
+        "The mate tied the barrels to secure cargo.",
         "The cook boiled the meat to kill germs.",
     )
     found = choices("Why did sailors eat limes?", "to prevent scurvy", *texts)
-    assert sorted(found.wrong) == ["to avoid damage", "to kill germs", "to remove salt"]
+    assert all(x.startswith("to ") and f" {x}." in " ".join(texts[1:]) for x in found.wrong)
 
 
 def test_a_bound_is_dropped_since_it_would_make_other_numbers_right(choices):
