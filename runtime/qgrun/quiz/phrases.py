@@ -18,7 +18,7 @@ Form = Literal[
     "name", "noun", "description", "number", "purpose", "cause", "means", "condition", "other"
 ]
 
-_SUBJECT_TAGS = ("DT", "NN", "JJ", "PRP")
+_SUBJECT_TAGS = ("DT", "NN", "JJ", "PRP", "CD")
 _CLAUSE_OPENERS: dict[str, tuple[Form, tuple[str, ...]]] = {
     "to": ("purpose", ("VB",)),
     "because": ("cause", _SUBJECT_TAGS),

@@ -123,6 +123,7 @@ def test_a_bound_is_dropped_since_it_would_make_other_numbers_right(choices):
     ("question", "answer", "text"),
     [
         ("What did the miller grind?", "acorns", "The miller ground acorns in bad years."),
+        ("What turns the stones?", "The two wheels", "The two wheels turn the stones."),
         ("Which city grew the tulips?", "Spain", "The tulips were grown in Spain."),
     ],
 )

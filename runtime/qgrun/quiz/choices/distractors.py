@@ -17,7 +17,7 @@ from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.sentences import Sentences
 from qgrun.quiz.wording import GENERAL_NOUNS, asked_noun, asked_stems
 from qgrun.quiz.words import FUNCTION_WORDS, stem, stems_of, word_set, words_of
-from qgrun.text.analysis.candidates import PRONOUNS
+from qgrun.text.analysis.candidates import PRONOUNS, UNITS
 
 _LEAST_FIT = 0.45  # of a wrong choice; 1 is as good as a teacher's own
 _SYNONYMS = 0.72  # the cosine above which two nouns may mean the same
@@ -59,7 +59,7 @@ class Distractors:
         """None if there are not three good ones."""
         if answer.form == "number" and not kinds_of(answer.text):
             text = _opened(answer, with_article=True)
-            wrong = wrong_numbers(text, chance)
+            wrong = wrong_numbers(text, chance) if _asks_for_number(answer, question) else []
             return Choices(text, wrong, 1) if wrong else None
         entry, asked = self._pool.entry(answer), asked_stems(question)
         if _is_misasked(entry, question):
@@ -160,6 +160,13 @@ class Distractors:
             if answer.entity in _PLACES and other.context is own.context:
                 return True  # one place may lie within the other
         return False
+
+
+def _asks_for_number(answer: Phrase, question: str) -> bool:
+    """In "the two upper chambers", the number is the point only if the question is "how many"."""
+    counts_things = answer.is_plural and answer.head not in UNITS
+    is_measure = answer.entity in ("DATE", "TIME", "QUANTITY", "MONEY")
+    return is_measure or not counts_things or "how" in words_of(question)
 
 
 def _is_person(entry: Entry, question: str) -> bool:
