@@ -12,11 +12,14 @@ include(CheckCXXCompilerFlag)
 
 set(SEARCH kernels/qgkernels/search/cpp)
 set(LAYERS kernels/qgkernels/layers/cpp)
+set(TEXT kernels/qgkernels/text/cpp)
 nanobind_add_module(_native NOMINSIZE STABLE_ABI
   kernels/qgkernels/cpp/module.cpp
   ${LAYERS}/calls.cpp
   ${LAYERS}/glue.cpp
-  ${LAYERS}/matrix.cpp)
+  ${LAYERS}/matrix.cpp
+  ${TEXT}/graph.cpp
+  ${TEXT}/tokens.cpp)
 target_compile_options(_native PRIVATE -fno-math-errno -Wall -Wextra)
 target_link_libraries(_native PRIVATE Threads::Threads)
 

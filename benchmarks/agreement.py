@@ -7,7 +7,7 @@ import torch
 from benchmarks import common
 from qgrun.bundle.manifest import Bundle
 from qgrun.generator import open_pipeline
-from qgrun.text.features.paths import automatic_path, window_graph
+from qgrun.text.features.paths import automatic_path
 from qgtrain.checkpoint import Checkpoint
 from qgtrain.examples import read_windows
 from qgtrain.oracle import Oracle
@@ -25,7 +25,7 @@ def main() -> None:
     checkpoint, options = Checkpoint.load(bundle.folder), bundle.manifest.defaults
     featurizer, wanted = checkpoint.featurizer(), []
     for window, _ in read_windows(rows, checkpoint.annotator.annotator(), featurizer.spec):
-        path = automatic_path(window, window_graph(window)) if featurizer.spec.paths else None
+        path = automatic_path(window) if featurizer.spec.paths else None
         wanted.append(Oracle(checkpoint, featurizer(window, path), options).search()[0])
 
     mixed = random.Random(1).sample(rows, len(rows))

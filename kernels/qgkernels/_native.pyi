@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -34,3 +34,24 @@ class Level:
 def matmul(tensors: _Arrays, matrix: Matrix) -> Call: ...
 def chain(calls: Sequence[Call], /) -> Call: ...
 def levels() -> list[Level]: ...
+def scan_tokens(
+    text: str,
+    search: Callable[[str, int], Any],
+    normal_form: Callable[[str], str],
+    capitals: bool,
+    /,
+) -> tuple[list[str], list[str], list[int], list[int], list[bool]]: ...
+def automatic_route(
+    words: list[str],
+    glue: list[bool],
+    pos: list[str],
+    tag: list[str],
+    entity: list[str],
+    relation: list[str],
+    head: list[int],
+    sentence: tuple[int, int],
+    answer: tuple[int, int],
+    hops: int,
+    /,
+) -> list[list[int]]: ...
+def tree_tags(head: list[int], root: int, /) -> list[int]: ...

@@ -81,7 +81,9 @@ def corrupted(pipeline: Pipeline, rows: Sequence[Labelled]) -> list[Labelled]:
     options = pipeline.options(score_questions=True)
     scored = (results[0] for chunk in chunks(records) for results in pipeline(chunk, options))
     return [
-        Labelled(**record | {"score": result.score, "uncertainty": result.uncertainty})
+        msgspec.convert(
+            record | {"score": result.score, "uncertainty": result.uncertainty}, Labelled
+        )
         for record, result in zip(records, scored, strict=True)
         if not result.error
     ]

@@ -111,7 +111,7 @@ def make_example(
         if config.oracle:
             paths = [involved_only(paths[0], asked)]
         if config.automatic_paths:
-            paths.append(automatic_path(window, graph))
+            paths.append(automatic_path(window))
         for path in paths:
             views.append(
                 View(featurizer(window, path), np.array(involvement(path, asked), np.int32))

@@ -1,5 +1,6 @@
 // The Python module.
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -12,6 +13,7 @@
 #include <numeric>
 
 #include "../layers/cpp/calls.h"
+#include "../text/cpp/text.h"
 
 namespace nb = nanobind;
 
@@ -98,5 +100,8 @@ NB_MODULE(_native, module) {
   module.def("matmul", bind_matmul, exact("tensors"), nb::arg("matrix"));
   module.def("chain", chain);
   module.def("levels", levels);
+  module.def("scan_tokens", scan_tokens);
+  module.def("automatic_route", automatic_route);
+  module.def("tree_tags", tree_tags);
   nb::set_leak_warnings(false);  // a daemon thread may hold a Call at exit
 }

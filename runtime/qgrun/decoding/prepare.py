@@ -20,7 +20,6 @@ from qgrun.text.features.paths import (
     given_path,
     path_to,
     path_warnings,
-    window_graph,
 )
 from qgrun.text.features.window import answer_tokens, cut_window, reach
 
@@ -102,7 +101,7 @@ class Preparer:
         elif record.end:
             path = path_to(window, record.end)
         else:
-            path = automatic_path(window, window_graph(window), options.hops)
+            path = automatic_path(window, options.hops)
         end: frozenset[str] = frozenset()
         if path and (record.end or record.path):
             end = end_words(window, path)

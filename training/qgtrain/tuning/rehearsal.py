@@ -11,7 +11,7 @@ from sacrebleu.metrics import BLEU
 from qgrun.options import Options
 from qgrun.text.analysis.passage import Passage, annotate
 from qgrun.text.analysis.picking import shipped_picker
-from qgrun.text.features.paths import automatic_path, window_graph
+from qgrun.text.features.paths import automatic_path
 from qgrun.text.features.window import Window, cut_window
 from qgrun.text.wording.spelling import spell
 from qgtrain.checkpoint import Checkpoint
@@ -56,9 +56,7 @@ def bleu4(checkpoint: Checkpoint, pairs: Sequence[Pair]) -> float:
 def ask(
     checkpoint: Checkpoint, window: Window, options: Options, picked: bool = False
 ) -> list[str]:
-    path = (
-        automatic_path(window, window_graph(window)) if checkpoint.config.features.paths else None
-    )
+    path = automatic_path(window) if checkpoint.config.features.paths else None
     found = Oracle(checkpoint, checkpoint.featurizer()(window, path, picked), options).search()
     if not found:
         return []

@@ -74,25 +74,44 @@ class TokenCoder:
         @lru_cache(maxsize=32768)
         def code(spelling: str) -> tuple[int, ...]:
             word = normal_form(spelling)
-            pieces = (word[:2], word[-3:], _shape(spelling))
-            hashed = (zlib.crc32(p.encode()) % n for p, n in zip(pieces, HASH_BUCKETS, strict=True))
-            return (word_ids.get(word) or word_ids.get(last_part(word), 0), *hashed)
+            prefixes, suffixes, shapes = HASH_BUCKETS
+            return (
+                word_ids.get(word) or word_ids.get(last_part(word), 0),
+                zlib.crc32(word[:2].encode()) % prefixes,
+                zlib.crc32(word[-3:].encode()) % suffixes,
+                zlib.crc32(_shape(spelling).encode()) % shapes,
+            )
 
         self._code = code
 
     def __call__(self, tokens: Tokens) -> NDArray[np.int32]:
         ids = np.zeros((len(tokens), 5), np.int32)
-        ids[:, :4] = list(map(self._code, tokens.spellings))
+        codes = chain.from_iterable(map(self._code, tokens.spellings))
+        ids[:, :4] = np.fromiter(codes, np.int32, 4 * len(tokens)).reshape(-1, 4)
         ids[:, 4] = tokens.glue
         return ids
 
 
 def _shape(spelling: str) -> str:
-    shape = "".join(
-        "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c
-        for c in composed(spelling)
-    )
+    if spelling.isascii():
+        return _short_runs(spelling.translate(_ASCII_SHAPES))
+    return _short_runs("".join(map(_shape_of, composed(spelling))))
+
+
+def _shape_of(character: str) -> str:
+    if character.isupper():
+        return "X"
+    if character.isalpha():
+        return "x"
+    return "d" if character.isdigit() else character
+
+
+@lru_cache(maxsize=4096)
+def _short_runs(shape: str) -> str:
     return re.sub(r"(.)\1{4,}", r"\1\1\1\1", shape)
+
+
+_ASCII_SHAPES = "".join(_shape_of(chr(code)) for code in range(128))
 
 
 def consistent(marks: list[str]) -> list[str]:

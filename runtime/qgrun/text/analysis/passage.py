@@ -60,6 +60,8 @@ class Passage:
         segments = self.segments_of(span)
         offset = self.bounds[segments.start]
         joined = reduce(add, (self.annotations[i] for i in segments))
+        if len(span) == len(joined.head):
+            return joined
         return joined[span.start - offset : span.stop - offset]
 
 

@@ -4,11 +4,13 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
+from qgkernels.text import native_text
 from qgrun.text.analysis.cleaning import HIDDEN, SWALLOWED
 from qgrun.text.analysis.patterns import token_pattern
 
 ARTICLES = ("a", "an", "the")
 
+_NATIVE_CHARACTERS = 50_000  # the C++ would keep the GIL from other threads through a longer text
 _PLAIN = str.maketrans("‘’‚‛′`´“”„‟«»‐‑−", "'''''''\"\"\"\"\"\"---", "\u00ad")
 
 
@@ -62,21 +64,31 @@ def last_part(word: str) -> str:
 
 def tokenize(text: str, version: int = 1) -> Tokens:
     """From version 2, `text` may have been through `clean`."""
-    matches = [match for match in token_pattern(version).finditer(text)]  # noqa: C416
-    # (Unlike `list`, a comprehension lets other threads run during a long text.)
-    spellings = [match[0] for match in matches]
-    starts, ends = [match.start() for match in matches], [match.end() for match in matches]
-    glue = [start == end for start, end in zip(starts, [-1, *ends], strict=False)]
+    pattern = token_pattern(version)
+    if (native := native_text()) and len(text) <= _NATIVE_CHARACTERS:
+        tokens = Tokens(
+            *native.scan_tokens(text, pattern.search, normal_form, version > 1), version
+        )
+    else:
+        tokens = plain_scan(text, version)
+    spellings = tokens.spellings
     if version > 1 and SWALLOWED in text:
-        spellings = [spelling.replace(SWALLOWED, "") for spelling in spellings]
+        spellings[:] = [spelling.replace(SWALLOWED, "") for spelling in spellings]
     if version > 1 and HIDDEN in text:
-        for i in range(1, len(matches)):
-            gap = text[ends[i - 1] : starts[i]]
+        for i in range(1, len(tokens)):
+            gap = text[tokens.ends[i - 1] : tokens.starts[i]]
             if gap.endswith(HIDDEN):  # "heart (Figure 2)." and "<b>heart</b>'s"
-                glue[i] = spellings[i] in ".,;:)" or not (
-                    gap.strip(HIDDEN) or _both_words(spellings, i)
-                )
-    return Tokens(spellings, list(map(normal_form, spellings)), starts, ends, glue, version)
+                has_space = gap.strip(HIDDEN) or _both_words(spellings, i)
+                tokens.glue[i] = spellings[i] in ".,;:)" or not has_space
+    return tokens
+
+
+def plain_scan(text: str, version: int) -> Tokens:
+    spans = [match.span() for match in token_pattern(version).finditer(text)]
+    spellings = [text[start:end] for start, end in spans]
+    starts, ends = [start for start, _ in spans], [end for _, end in spans]
+    glue = [start == end for start, end in zip(starts, [-1, *ends], strict=False)]
+    return Tokens(spellings, [normal_form(x) for x in spellings], starts, ends, glue, version)
 
 
 def _both_words(spellings: list[str], i: int) -> bool:

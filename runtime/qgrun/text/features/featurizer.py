@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 from pathlib import Path
 
 import msgspec
@@ -79,12 +80,12 @@ class Featurizer:
             i if UNKNOWN < i < outputs else outputs + at for i, at in zip(ids, first, strict=True)
         ]
         if window.tokens.version > 1:
-            ids = self.vocabulary.input_ids(window.tokens.words)
+            ids = self.vocabulary.for_input(window.tokens.words, ids)
         columns = [
             [style] * len(ids) if name == "style" else self._column(name, window, path, ids)
             for name in self.spec.tags
         ]
-        table = np.array([ids, source_ids, first, *columns], np.int32)
+        table = np.fromiter(chain(ids, source_ids, first, *columns), np.int32).reshape(-1, len(ids))
         return Features(
             words=table[0],
             tags=table[3:].T,
@@ -100,7 +101,7 @@ class Featurizer:
     ) -> list[int]:
         if name in self._labels:
             index = self._labels[name]
-            return [index.get(label, 0) for label in getattr(window.annotation, name)]
+            return list(map(index.get, getattr(window.annotation, name), repeat(0)))
         if name == "rarity":
             return tags.rarity_tags(window, ids, self.vocabulary.outputs, UNKNOWN)
         if path and name in _PATH_COLUMNS:

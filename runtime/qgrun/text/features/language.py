@@ -15,5 +15,5 @@ def looks_foreign(window: Window, english: Container[str]) -> bool:
         letters = [c for c in text if c.isalpha()]
         if 2 * sum(c > _LAST_LATIN for c in letters) > len(letters):
             return True
-    words = [word for word in spellings if len(word) > 2 and word.islower() and word.isalpha()]
-    return len(words) >= 4 and 2 * sum(word in english for word in words) < len(words)
+    words = [word for word in filter(str.isalpha, filter(str.islower, spellings)) if len(word) > 2]
+    return len(words) >= 4 and 2 * sum(map(english.__contains__, words)) < len(words)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from qgkernels.text import native_text
 from qgrun.errors import RecordError, quoted
 from qgrun.options import MAX_HOPS
 from qgrun.text.analysis.entities import root_of
@@ -17,6 +18,8 @@ _FUNCTION_WORDS = word_set(
     "is are was were be been has have had 's"
 )
 _GUESSED_HOPS = 3
+
+Route = list[list[int]]  # the positions of each relation and entity that follows the answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +37,7 @@ class QueryPath:
 
     components: list[Component]
     guessed: bool = False
-    graph: Graph | None = None  # the one that it walks, unless the caller gave the whole path
+    graph: Graph | None = None  # the one that it walks, where that was built for it
 
 
 def window_graph(window: Window) -> Graph:
@@ -42,8 +45,21 @@ def window_graph(window: Window) -> Graph:
     return build_graph(window.tokens, window.annotation, window.sentence, [window.answer])
 
 
-def automatic_path(window: Window, graph: Graph, hops: int | None = None) -> QueryPath:
+def automatic_path(window: Window, hops: int | None = None) -> QueryPath:
     """End at the entity most likely to be asked about, or as near as can be to `hops` away."""
+    if native := native_text():
+        tokens, labels = window.tokens, window.annotation
+        route = native.automatic_route(
+            tokens.words, tokens.glue, labels.pos, labels.tag, labels.entity, labels.relation,
+            labels.head, _edges(window.sentence), _edges(window.answer), hops or 0,
+        )  # fmt: skip
+    else:
+        route = plain_route(window, hops)
+    return QueryPath(_components(window, route), not hops)
+
+
+def plain_route(window: Window, hops: int | None) -> Route:
+    graph = window_graph(window)
     labels = window.annotation
     routes = graph.routes(graph.entities.index(window.answer))
 
@@ -57,8 +73,7 @@ def automatic_path(window: Window, graph: Graph, hops: int | None = None) -> Que
             -abs(span.start - window.answer.start),
         )
 
-    route = routes[max(routes, key=appeal)]
-    return QueryPath(_components(window, graph, route), not hops, graph)
+    return _route(window, graph, routes[max(routes, key=appeal)])
 
 
 def reference_path(window: Window, graph: Graph, question: Collection[str]) -> QueryPath:
@@ -73,7 +88,7 @@ def reference_path(window: Window, graph: Graph, question: Collection[str]) -> Q
         (entity for entity, route in routes.items() if not route or is_named(entity)),
         key=lambda e: (len(routes[e]), abs(graph.entities[e].start - window.answer.start)),
     )
-    return QueryPath(_components(window, graph, routes[end]), graph=graph)
+    return QueryPath(_components(window, _route(window, graph, routes[end])), graph=graph)
 
 
 def path_to(window: Window, end: str) -> QueryPath:
@@ -91,7 +106,7 @@ def path_to_span(window: Window, span: range) -> QueryPath:
     sentence = range(min(span.start, window.sentence.start), max(span.stop, window.sentence.stop))
     graph = build_graph(window.tokens, window.annotation, sentence, [window.answer, span])
     route = graph.routes(graph.entities.index(window.answer))[graph.entities.index(span)]
-    return QueryPath(_components(window, graph, route), graph=graph)
+    return QueryPath(_components(window, _route(window, graph, route)), graph=graph)
 
 
 def given_path(window: Window, texts: Sequence[str]) -> QueryPath:
@@ -171,12 +186,20 @@ def _find(window: Window, words: list[str], near: int) -> range:
     return min(spans, key=lambda span: abs(span.start - near), default=range(0))
 
 
-def _components(window: Window, graph: Graph, route: list[Fact]) -> list[Component]:
-    entity = graph.entities.index(window.answer)
-    components = [_component(window, window.answer)]
-    for fact in route:
+def _edges(span: range) -> tuple[int, int]:
+    return span.start, span.stop
+
+
+def _route(window: Window, graph: Graph, facts: list[Fact]) -> Route:
+    entity, route = graph.entities.index(window.answer), []
+    for fact in facts:
         entity = fact.object if fact.subject == entity else fact.subject
-        components += [_component(window, part) for part in (fact.relation, graph.entities[entity])]
+        route += [list(fact.relation), list(graph.entities[entity])]
+    return route
+
+
+def _components(window: Window, route: Route) -> list[Component]:
+    components = [_component(window, part) for part in (window.answer, *route)]
     if len(components) > MAX_PATH:  # the two ends matter most
         components[MAX_PATH - 2 : -2] = []
     return components

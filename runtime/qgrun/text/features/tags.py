@@ -2,8 +2,10 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
+from qgkernels.text import native_text
 from qgrun.text.analysis.entities import root_of
 from qgrun.text.features.paths import QueryPath
 from qgrun.text.features.window import Window
@@ -11,6 +13,9 @@ from qgrun.text.features.window import Window
 TAG_VALUES = 64
 
 _DISTANCES = (1, 2, 3, 4, 6, 8, 11, 15, 20, 28)
+_FAR = _DISTANCES[-1] + 1  # from here on, all distances have one tag
+_BEFORE = [3 + bisect_left(_DISTANCES, n) for n in range(1, _FAR + 1)]
+_AFTER = [16 + bisect_left(_DISTANCES, n) for n in range(1, _FAR + 1)]
 _RANKS = (4096, 8192, 16384)
 _MAX_DEPTH = 9
 
@@ -38,16 +43,23 @@ def path_tags(window: Window, path: QueryPath) -> list[int]:
 
 def component_tags(window: Window, path: QueryPath) -> list[int]:
     """0 off the path, else the component's number from 1."""
-    numbers = {i: n for n, part in enumerate(path.components, 1) for i in part.positions}
-    return [numbers.get(i, 0) for i in range(len(window.tokens))]
+    tags = [0] * len(window.tokens)
+    for number, part in enumerate(path.components, 1):
+        for i in part.positions:
+            tags[i] = number
+    return tags
 
 
 def case_tags(window: Window) -> list[int]:
     """Lower, capitalised, all capitals, digit or other; and whether glued to the token before."""
     tokens = window.tokens
-    return [_case(s) + 5 * glued for s, glued in zip(tokens.spellings, tokens.glue, strict=True)]
+    return [
+        case + 5 * glued
+        for case, glued in zip(map(_case, tokens.spellings), tokens.glue, strict=True)
+    ]
 
 
+@lru_cache(maxsize=32768)
 def _case(spelling: str) -> int:
     if spelling.islower():
         return 0
@@ -74,23 +86,27 @@ def rarity_tags(window: Window, ids: Sequence[int], outputs: int, unknown: int) 
 def position_tags(window: Window) -> list[int]:
     """Which side of the answer and how far; outside its sentence, only which side."""
     answer, sentence = window.answer, window.sentence
+    before, after = answer.start - sentence.start, sentence.stop - answer.stop
     return [
         *[1] * sentence.start,
-        *(
-            3 + bisect_left(_DISTANCES, answer.start - i)
-            for i in range(sentence.start, answer.start)
-        ),
+        *[_BEFORE[-1]] * (before - _FAR),
+        *_BEFORE[:before][::-1],
         *[0] * len(answer),
-        *(16 + bisect_left(_DISTANCES, i + 1) for i in range(sentence.stop - answer.stop)),
+        *_AFTER[:after],
+        *[_AFTER[-1]] * (after - _FAR),
         *[2] * (len(window.tokens) - sentence.stop),
     ]
 
 
 def tree_tags(window: Window) -> list[int]:
     """Steps up the dependency tree from the answer, and then down, to reach each token."""
-    heads = window.annotation.head
+    native = native_text()
+    tags: Callable[[list[int], int], list[int]] = native.tree_tags if native else plain_tree_tags
+    return tags(window.annotation.head, root_of(window.annotation, window.answer))
+
+
+def plain_tree_tags(heads: list[int], node: int) -> list[int]:
     steps: dict[int, tuple[int, int]] = {}
-    node = root_of(window.annotation, window.answer)
     while node not in steps:
         steps[node] = (len(steps), 0)
         node = heads[node]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import repeat
 
 import msgspec
 
@@ -32,13 +33,14 @@ class Vocabulary(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
         return {word: i for i, word in enumerate(self.words)}
 
     def ids(self, words: Iterable[str]) -> list[int]:
-        index = self.index
-        return [index.get(word, UNKNOWN) for word in words]
+        return list(map(self.index.get, words, repeat(UNKNOWN)))
 
-    def input_ids(self, words: Iterable[str]) -> list[int]:
-        """Like `ids`, but an unknown compound is read as its last part."""
-        index = self.index
-        return [index.get(word) or index.get(last_part(word), UNKNOWN) for word in words]
+    def for_input(self, words: Sequence[str], ids: Sequence[int]) -> list[int]:
+        """The words' `ids`, but with an unknown compound read as its last part."""
+        return [
+            self.index.get(last_part(word), UNKNOWN) if i == UNKNOWN else i
+            for word, i in zip(words, ids, strict=True)
+        ]
 
     def forms(self, ids: Iterable[int], source: Sequence[str]) -> list[str]:
         """The words that output ids stand for, given the words of the source."""
