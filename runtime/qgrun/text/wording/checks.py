@@ -41,6 +41,7 @@ class Checker:
         else:
             self._type = tree.entity[head][2:] or tree.pos[head]
         self._answer_words = {tree.words[i] for i in window.answer if tree.pos[i] in _CONTENT}
+        self._phrase = " ".join(self._blurred(i) for i in window.answer[:4])
         self._shared = self._answer_traits()
 
     def __call__(self, words: Sequence[Word]) -> list[str]:
@@ -65,6 +66,9 @@ class Checker:
             f"clause={tree.relation[self._verb]} {tree.tag[self._verb]}",
             f"verb={tree.words[self._verb]}",
             f"phrase={opener} {min(len(self._answer_words), 3)} {is_common:d}",
+            f"pattern={self._phrase}",
+            f"last={self._blurred(answer[-1])} {head == answer[-1]:d}",
+            f"previous={self._blurred(answer.start - 1)}",
             f"next={self._blurred(answer.stop)}",
             *at_least("answer_length", len(answer), (2, 4, 7, 11)),
             *at_least("sentence_length", len(sentence), (10, 16, 24, 34, 48)),
@@ -81,7 +85,7 @@ class Checker:
 
     def _blurred(self, i: int) -> str:
         tree = self._tree
-        return tree.tag[i] if i < len(tree.pos) and tree.pos[i] in _CONTENT else tree.word(i)
+        return tree.tag[i] if 0 <= i < len(tree.pos) and tree.pos[i] in _CONTENT else tree.word(i)
 
     def _shape(self, words: Sequence[Word]) -> list[str]:
         """The question's pattern of function words and tags, and how it opens for this answer."""
@@ -92,12 +96,18 @@ class Checker:
             if pattern[0] not in ("who", "when", "where", "why")
             else pattern[0]
         )
+        head, is_named = tree.words[self._head], tree.pos[self._head] == "PROPN"
         return [
             f"opens={' '.join(pattern[:3])}",
             f"asks={opener} {self._type}",
             f"asks_role={opener} {tree.relation[self._head]}",
             f"asks_first={pattern[0]} {self._type}",
+            f"asks_ending={pattern[0]} {head[-3:]} {is_named:d}",
+            f"asks_verb={pattern[0]} {tree.words[self._verb]}",
+            f"asks_phrase={opener} {self._phrase}",
             f"ends={pattern[-1]}",
+            f"ends_for={pattern[-1]} {self._type}",
+            f"closes={' '.join(pattern[-3:])}",
             *(f"pair={a} {b}" for a, b in pairwise([*pattern, "?"])),
             *at_least("length", len(words), (5, 7, 9, 12, 15, 19, 23)),
         ]
@@ -136,6 +146,7 @@ class Checker:
                 following = words[n + 1].form if n + 1 < len(words) else ""
                 if n and words[n - 1].form == "the" and following not in ("of", "that"):
                     yield f"the_noun={tree.relation[at] in SUBJECTS:d} {min(names, 1)}"
+                    yield f"the={word.form}"
                 if word.form in VAGUE_NOUNS:
                     yield "vague_noun"
             elif tree.pos[at] == "PROPN":
@@ -196,5 +207,7 @@ class Checker:
                 yield f"answer_lacks={tree.relation[child]} {is_present(child):d}"
         sources = [word.source for word in words if word.source is not None]
         steps = [b - a for a, b in pairwise(sources)]
+        unused = sum(tree.pos[i] in _CONTENT and not is_present(i) for i in self._window.sentence)
+        yield from at_least("unused", unused, (1, 2, 4, 7, 12))
         yield from at_least("jumps", sum(step != 1 for step in steps), (1, 2, 3, 4, 6))
         yield from at_least("returns", sum(step < 0 for step in steps), (1, 2, 3))
