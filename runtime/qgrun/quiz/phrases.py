@@ -28,6 +28,9 @@ _CLAUSE_OPENERS: dict[str, tuple[Form, tuple[str, ...]]] = {
 _QUANTIFIERS = word_set(
     "many some most few little several other such much more each every all any no another both"
 )
+_LATIN_PLURALS = word_set(
+    "algae alveoli atria bacteria bronchi cilia fungi larvae mitochondria nuclei stomata villi"
+)
 _BOUNDS = re.compile(
     r"(?:(?:more|less|fewer) than|at (?:least|most)|up to|over|under|above|below|as \w+ as) ", re.I
 )
@@ -66,10 +69,8 @@ class Phrase:
 
     @property
     def is_plural(self) -> bool:
-        return self.sentence.labels.tag[self.root] in ("NNS", "NNPS") and self.article not in (
-            "a",
-            "an",
-        )
+        is_tagged = self.sentence.labels.tag[self.root] in ("NNS", "NNPS")
+        return (is_tagged or self.head in _LATIN_PLURALS) and self.article not in ("a", "an")
 
     @property
     def is_term(self) -> bool:

@@ -28,6 +28,7 @@ _LENGTH_COST = 0.2
 _REUSE_COST = 0.08  # a choice that is wrong again and again is soon known for it
 _ADDING = word_set("also too another other others similarly likewise addition")
 _WHO = re.compile(r"\bwho(?:m|se)?\b", re.I)
+_WHERE = re.compile(r"(?:Where|When) ")
 _PLACES = ("GPE", "LOC", "FAC")
 
 
@@ -139,7 +140,8 @@ class Distractors:
                 continue
             if phrase.sentence.section == answer.sentence.section:
                 fit += 0.05
-            yield _Offer(_as_named(_uncapitalised(phrase), answer, kind), phrase.article, fit)
+            article = "the" if phrase.article and phrase.form == "name" else phrase.article
+            yield _Offer(_as_named(_uncapitalised(phrase), answer, kind), article, fit)
 
     def _may_be_right(self, offer: _Offer, answer: Phrase, asked: frozenset[str]) -> bool:
         """The answer's own sentence holds its list mates, its other names and the rest of its
@@ -178,8 +180,11 @@ def _is_person(entry: Entry, question: str) -> bool:
 
 
 def _is_misasked(entry: Entry, question: str) -> bool:
-    """Whether it asks "which city" of a country, or "who" of a thing."""
+    """Whether it asks "which city" of a country, "who" of a thing or "where" of a process."""
     answer, noun = entry.phrase, asked_noun(question)
+    is_process = answer.form == "noun" and entry.broad_class == "process"
+    if is_process and not answer.preposition and _WHERE.match(question):
+        return True
     if answer.form != "name":
         return bool(_WHO.match(question)) and entry.broad_class not in ("person", "group")
     own, named = kinds_of(answer.text), kinds_called(noun)

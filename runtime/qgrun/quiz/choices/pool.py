@@ -123,5 +123,7 @@ def _equated(sentence: Sentence, phrases: list[Phrase]) -> Iterator[tuple[Phrase
                 plain = [word for word in between if word != ","]
                 is_apposed = between == [","] and labels.relation[other.root] != "conj"
                 is_named = plain in _EQUATING or plain[1:] in _EQUATING[:3]
+                if words[one.span.stop] in ("is", "are", "was", "were"):
+                    is_named = labels.relation[one.root] != "pobj" and is_named  # not the subject
                 if is_apposed or is_named or between in ([",", "or"], ["("]):
                     yield one, other
