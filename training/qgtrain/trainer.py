@@ -27,23 +27,25 @@ RESUME_FILE = "resume.safetensors"
 
 _WARM_UP = 60
 _SAVE_SECONDS = 60
-_TUNING_EXAMPLES = 1200
-_TUNING_EPOCHS = 12
+_TUNING_EXAMPLES = 1000
+_TUNING_EPOCHS = 6
 
 
 class Schedule(msgspec.Struct, frozen=True):
-    """A setting of 0, or no rate, is chosen by `settled`."""
+    """A count of 0, or a setting of None, is chosen by `settled`."""
 
     epochs: float = 0
     batch_size: int = 0
     rate: float | None = None
     seed: int = 1
-    taught_share: float = 1  # taught or rehearsed examples in an epoch, for each of the others
+    taught_share: float | None = None  # taught or rehearsed examples, for each of the others
 
     def settled(self, rows: int, fine_tuning: bool, size: str) -> "Schedule":
         """A few rows are gone over many times, in small batches, or they would change nothing."""
         epochs, batch_size, rate = 4.5, 64, 1e-3 if size == "paper" else 3e-3
+        share = 1
         if fine_tuning:
+            share = 2 if rows < _TUNING_EXAMPLES else 1
             epochs = min(max(_TUNING_EXAMPLES / rows, 2), _TUNING_EPOCHS)
             batch_size, rate = 16 if rows < _TUNING_EXAMPLES else 64, 6e-4
         return msgspec.structs.replace(
@@ -51,6 +53,7 @@ class Schedule(msgspec.Struct, frozen=True):
             epochs=self.epochs or epochs,
             batch_size=self.batch_size or batch_size,
             rate=rate if self.rate is None else self.rate,
+            taught_share=share if self.taught_share is None else self.taught_share,
         )
 
 
@@ -121,7 +124,7 @@ class Trainer:
         others = cycle(rng.sample(taught, len(taught)))
         batches = []
         for _ in range(math.ceil(schedule.epochs)):
-            examples = [*train, *islice(others, round(schedule.taught_share * len(train)))]
+            examples = [*train, *islice(others, round((schedule.taught_share or 0) * len(train)))]
             sources = [len(example.views[0].features.words) for example in examples]
             targets = [len(example.targets) for example in examples]
             epoch = length_batches(sources, schedule.batch_size, rng, targets)

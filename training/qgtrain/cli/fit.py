@@ -34,8 +34,8 @@ def fit(
     titles: Titles = None,
     taught: Annotated[Path | None, input_file("Questions from `qgtrain rules` or `teach`.")] = None,
     taught_share: Annotated[
-        float, Option(min=0, max=100, help="Taught rows in an epoch, for each of --train.")
-    ] = 1,
+        float | None, Option(min=0, max=100, help="Taught rows in an epoch, for each of --train.")
+    ] = None,
     vectors: Vectors = None,
     annotator: Annotated[str, Option(help="Whose annotator to use.")] = DEFAULT_MODEL,
     copy: Annotated[str | None, Option(help="Change the copy head: sum, max or none.")] = None,

@@ -1,6 +1,6 @@
 """The spans of a sentence that could be answers: names, numbers, phrases and some clauses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from qgrun.text.analysis.cleaning import names_a_reference
@@ -44,12 +44,13 @@ _CLAUSE_KINDS = {
 Span = tuple[range, int, str]  # with its head and its kind
 
 
-def answer_spans(tree: Tree) -> list[Span]:
+def answer_spans(tree: Tree, terms: Iterable[range] = ()) -> list[Span]:
     """Each span once, with the first kind that it was found as. With no verb there is no fact."""
     if not any(pos in VERBS for pos in tree.pos) and not _may_hide_a_verb(tree):
         return []
+    marked = [(span, span[-1], "term") for span in terms if tree.pos[span[-1]] in _NOMINAL]
     found: dict[range, Span] = {}
-    for span, head, kind in (*_phrases(tree), *_names(tree), *_clauses(tree)):
+    for span, head, kind in (*_phrases(tree), *_names(tree), *_clauses(tree), *marked):
         span = _trimmed(tree, span)
         if head in span and span not in found and _is_whole(tree, span, head, kind):
             found[span] = span, head, kind

@@ -7,7 +7,7 @@ and that its sentence can be turned into a question about it.
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,7 +16,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from qgrun.text.analysis.candidates import PRONOUNS, answer_spans
+from qgrun.text.analysis.candidates import MAX_PHRASE, PRONOUNS, answer_spans
 from qgrun.text.analysis.cleaning import HIDDEN
 from qgrun.text.analysis.passage import Passage
 from qgrun.text.analysis.tokens import ARTICLES
@@ -71,11 +71,11 @@ class Picker:
 
         `common` holds frequent words, and `terms` the offsets of phrases that the author marked.
         """
-        found = list(candidates(passage, common))
+        marked = {passage.tokens_at(*offsets) for offsets in (*passage.terms, *terms)}
+        found = list(candidates(passage, common, marked))
         if not found:
             return []
         asked, term, askable = self.odds(found).T
-        marked = {passage.tokens_at(*offsets) for offsets in (*passage.terms, *terms)}
         for n, candidate in enumerate(found if marked else ()):
             span = candidate.span
             if span in marked or (len(span) > len(candidate.words) and span[1:] in marked):
@@ -99,7 +99,11 @@ def shipped_picker() -> Picker:
     return Picker(msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=dict[str, list[float]]))
 
 
-def candidates(passage: Passage, common: Container[str]) -> Iterator[Candidate]:
+def candidates(
+    passage: Passage, common: Container[str], marked: Iterable[range] = ()
+) -> Iterator[Candidate]:
+    """A `marked` span is a candidate even where the parse finds no phrase there."""
+    starts = {span.start: len(span) for span in marked if 0 < len(span) <= MAX_PHRASE}
     frequency = Counter(passage.tokens.words)
     seen: set[str] = set()
     for number, sentence in enumerate(passage.sentences()):
@@ -108,7 +112,8 @@ def candidates(passage: Passage, common: Container[str]) -> Iterator[Candidate]:
         if "?" in tree.words[-2:]:
             continue
         shared = [f"sentence={_step(number)}", f"size={_step(len(sentence) // 4)}"]
-        for span, head, kind in answer_spans(tree):
+        own = [range(i, i + starts[at]) for i, at in enumerate(sentence) if at in starts]
+        for span, head, kind in answer_spans(tree, [x for x in own if x.stop <= len(sentence)]):
             if HIDDEN in passage.cleaned[tokens.ends[span[0]] : tokens.starts[span[-1]]]:
                 if tree.words[span[0]] not in ARTICLES:
                     continue  # its text would hold markup
