@@ -17,6 +17,7 @@ from qgrun.errors import OptionError, QgError, quoted
 from qgrun.generator import Generator, borrowed_pipeline
 from qgrun.options import Changes, Options, check_number
 from qgrun.quiz.choices.distractors import Distractors
+from qgrun.quiz.choices.kinds import kinds_of
 from qgrun.quiz.choices.vectors import WordVectors
 from qgrun.quiz.formats import format_named, write_quiz
 from qgrun.quiz.items import QuizItem, answer_places, arranged
@@ -34,9 +35,8 @@ MAX_QUESTIONS = 1000
 
 _TYPED_WORDS = 4  # a longer answer could not be marked by comparing texts
 # What is added to a question's confidence for its answer, and for the fit of its wrong choices.
-_TERM_WORTH = 0.3
+_TERM_WORTH, _NAME_WORTH, _NOUN_WORTH = 0.25, 0.05, -0.25
 _FIT_WORTH = 0.6
-_WORTH = {"name": 0.15, "number": 0.1, "purpose": 0.1, "cause": 0.1, "means": 0.1}
 _OF_THE_MODELS_QUESTION = ("score", "uncertainty", "confidence", "path", "alternatives")
 _NO_PROSE = ("no_answer_found", "no_question", "empty_context")  # a quiz just passes over these
 
@@ -169,10 +169,9 @@ def _drafted(result: Result, answer: Phrase, kind: Kind, bar: float) -> Candidat
     """A question with no choices yet. None if it is not good enough."""
     if result.warnings or (answer.head in GENERAL_NOUNS and len(answer.span) == 1):
         return None
-    is_typable = answer.form in ("name", "noun", "number") and len(answer.span) <= _TYPED_WORDS
-    if kind != "choice" and not is_typable:
+    is_typable = answer.form in ("name", "noun") or (answer.form == "number" and answer.is_measure)
+    if kind != "choice" and not (is_typable and len(answer.span) <= _TYPED_WORDS):
         return None
-    worth = _TERM_WORTH if answer.is_term else _WORTH.get(answer.form, 0)
     row, confidence = result.to_dict(), _confidence(result)
     if kind == "blank":
         wording = as_blank(answer)
@@ -185,7 +184,16 @@ def _drafted(result: Result, answer: Phrase, kind: Kind, bar: float) -> Candidat
     item = QuizItem(wording.text, row["answer"], (), answer.sentence.text, row)
     if kind == "blank":
         item = _answering(item, answer.text, answer)
-    return Candidate(item, answer, confidence + worth - wording.doubt)
+    return Candidate(item, answer, confidence + _worth(answer) - wording.doubt)
+
+
+def _worth(answer: Phrase) -> float:
+    """An everyday noun makes a weak question, which more than one choice tends to answer."""
+    if answer.is_term:
+        return _TERM_WORTH
+    if answer.form == "name" or kinds_of(answer.text):
+        return _NAME_WORTH
+    return _NOUN_WORTH if answer.form in ("noun", "description") else 0
 
 
 def _confidence(result: Result) -> float:

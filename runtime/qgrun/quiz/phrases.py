@@ -8,7 +8,7 @@ from typing import Literal
 from qgrun.quiz.choices.kinds import kinds_of
 from qgrun.quiz.sentences import Sentence
 from qgrun.quiz.words import stems_of, word_set
-from qgrun.text.analysis.candidates import MAX_PHRASE, answer_spans
+from qgrun.text.analysis.candidates import MAX_PHRASE, UNITS, answer_spans
 from qgrun.text.analysis.entities import root_of
 from qgrun.text.analysis.tokens import ARTICLES
 from qgrun.text.analysis.tree import Tree
@@ -71,6 +71,12 @@ class Phrase:
     def is_plural(self) -> bool:
         is_tagged = self.sentence.labels.tag[self.root] in ("NNS", "NNPS")
         return (is_tagged or self.head in _LATIN_PLURALS) and self.article not in ("a", "an")
+
+    @property
+    def is_measure(self) -> bool:
+        """A date, a quantity or a bare number, and not "the two upper chambers"."""
+        is_bare = self.sentence.labels.pos[self.span[-1]] == "NUM" or self.head in UNITS
+        return is_bare or self.entity in ("DATE", "TIME", "QUANTITY", "MONEY", "PERCENT")
 
     @property
     def is_term(self) -> bool:

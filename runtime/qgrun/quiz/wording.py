@@ -108,7 +108,7 @@ def _is_vague(question: str, answer: Phrase) -> bool:
     if re.search(r" [A-Z]", question) or any(stems_of(term) <= asked for term in terms):
         return False
     stands_in = any(
-        a == "the" and b in GENERAL_NOUNS and c not in ("of", "by", "for", "in", "that", "called")
+        a == "the" and b in GENERAL_NOUNS and c not in ("of", "for", "that", "called")
         for a, b, c in zip(words, words[1:], [*words[2:], ""], strict=False)
     )
     return len(asked_stems(question)) < (5 if stands_in else 3)

@@ -17,7 +17,7 @@ from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.sentences import Sentences
 from qgrun.quiz.wording import GENERAL_NOUNS, asked_noun, asked_stems
 from qgrun.quiz.words import FUNCTION_WORDS, stem, stems_of, word_set, words_of
-from qgrun.text.analysis.candidates import PRONOUNS, UNITS
+from qgrun.text.analysis.candidates import PRONOUNS
 
 _LEAST_FIT = 0.45  # of a wrong choice; 1 is as good as a teacher's own
 _SYNONYMS = 0.72  # the cosine above which two nouns may mean the same
@@ -60,7 +60,8 @@ class Distractors:
         """None if there are not three good ones."""
         if answer.form == "number" and not kinds_of(answer.text):
             text = _opened(answer, with_article=True)
-            wrong = wrong_numbers(text, chance) if _asks_for_number(answer, question) else []
+            is_asked = answer.is_measure or "how" in words_of(question)
+            wrong = wrong_numbers(text, chance) if is_asked else []
             return Choices(text, wrong, 1) if wrong else None
         entry, asked = self._pool.entry(answer), asked_stems(question)
         if _is_misasked(entry, question):
@@ -164,13 +165,6 @@ class Distractors:
         return False
 
 
-def _asks_for_number(answer: Phrase, question: str) -> bool:
-    """In "the two upper chambers", the number is the point only if the question is "how many"."""
-    counts_things = answer.is_plural and answer.head not in UNITS
-    is_measure = answer.entity in ("DATE", "TIME", "QUANTITY", "MONEY")
-    return is_measure or not counts_things or "how" in words_of(question)
-
-
 def _is_person(entry: Entry, question: str) -> bool:
     if _WHO.search(question):
         is_body = entry.entity == "ORG" and entry.broad_class is not None  # a common word
@@ -187,6 +181,8 @@ def _is_misasked(entry: Entry, question: str) -> bool:
         return True
     if answer.form != "name":
         return bool(_WHO.match(question)) and entry.broad_class not in ("person", "group")
+    if entry.entity == "PERSON" and re.match(r"What \w+ed ", question):
+        return True
     own, named = kinds_of(answer.text), kinds_called(noun)
     return bool(own and named) and not any(kind in named for kind in own)
 
@@ -237,8 +233,8 @@ def _noun_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
     fit = min(likeness, 0.6) * 0.7
     if are_terms:
         fit += 0.45
-    elif answer.is_term:
-        fit -= 0.1
+    else:  # an everyday noun must be very like the answer to be worth offering
+        fit -= 0.1 if answer.is_term else 0.15
     if answer.broad_class and answer.broad_class == other.broad_class:
         fit += 0.25
     elif {"person", "process"} & {answer.broad_class, other.broad_class}:
@@ -306,7 +302,8 @@ def _matched(answer: Phrase, chosen: list[_Offer], asked: frozenset[str]) -> Cho
     if not all(echoed <= stems_of(offer.text) for offer in chosen):
         return None
     articles = {x.removesuffix("n") for x in (answer.article, *(y.article for y in chosen))}
-    with_article = not answer.article or len(articles) == 1
+    keeps_articles = answer.form == "description" and "" not in articles
+    with_article = not answer.article or len(articles) == 1 or keeps_articles
     right, wrong = _opened(answer, with_article), []
     for offer in chosen:
         words = [offer.text]
