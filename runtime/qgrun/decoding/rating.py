@@ -11,7 +11,7 @@ from qgrun.results import Alternative
 from qgrun.text.features.vocabulary import Vocabulary
 from qgrun.text.wording.checks import Checker
 from qgrun.text.wording.critic import confidence, model_traits
-from qgrun.text.wording.readable import readable
+from qgrun.text.wording.readable import readable, with_setting_first
 from qgrun.text.wording.spelling import spell
 
 DIGITS = 4
@@ -60,6 +60,8 @@ class Rater:
         figures = (hypothesis.score, hypothesis.uncertainty, confidence(traits))
         score, uncertainty, usable = (round(x, DIGITS) for x in figures)
         forms = {word.form for word in words}
+        if job.is_taught and not job.features.forced:
+            words = with_setting_first(words, job.window)
         text = job.question or readable(words, job.window)
         question = Alternative(text, score, uncertainty, usable)
         return Rated(hypothesis, question, usable, forms, forms.issuperset(job.end))

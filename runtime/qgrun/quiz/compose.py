@@ -1,6 +1,5 @@
 """Making a quiz: ask about everything, word and furnish each question, and keep the best."""
 
-import math
 import os
 import random
 import warnings
@@ -19,6 +18,7 @@ from qgrun.options import Changes, Options, check_number
 from qgrun.quiz.choices.distractors import Distractors
 from qgrun.quiz.choices.kinds import kinds_of
 from qgrun.quiz.choices.vectors import WordVectors
+from qgrun.quiz.definitions import Definitions
 from qgrun.quiz.formats import format_named, write_quiz
 from qgrun.quiz.items import QuizItem, answer_places, arranged
 from qgrun.quiz.phrases import Phrase, phrase_at
@@ -36,7 +36,8 @@ MAX_QUESTIONS = 1000
 _TYPED_WORDS = 4  # a longer answer could not be marked by comparing texts
 # What is added to a question's confidence for its answer, and for the fit of its wrong choices.
 _TERM_WORTH, _NAME_WORTH, _NOUN_WORTH = 0.25, 0.05, -0.25
-_FIT_WORTH = 0.6
+_FIT_WORTH = 0.9
+_DEFINITION_MERIT = 1.05  # a term's own question beats this only with sure wording and good choices
 _OF_THE_MODELS_QUESTION = ("score", "uncertainty", "confidence", "path", "alternatives")
 _NO_PROSE = ("no_answer_found", "no_question", "empty_context")  # a quiz just passes over these
 
@@ -98,16 +99,18 @@ def make_quiz(
 def compose(pipeline: Pipeline, records: Iterable[object], plan: Plan, changes: Changes) -> Quiz:
     options = pipeline.options(**{"max_answers": 10_000} | _given(changes))
     sentences, errors = Sentences(), list[Failure]()
-    drafts = []
+    drafts, rows = [], {}
     for result, answer in _asked(pipeline, records, options, sentences, errors):
+        rows[answer.sentence.context] = result.to_dict()
         if draft := _drafted(result, answer, plan.kind, options.min_confidence):
             drafts.append(draft)
     drafts.sort(key=lambda draft: -draft.merit)
 
     seed = changes.get("seed") or 0
     if plan.kind == "choice":
-        distractors = Distractors(sentences, WordVectors.of(pipeline.bundle))
-        chosen = _chosen_with_choices(drafts, distractors, plan, seed)
+        vectors = WordVectors.of(pipeline.bundle)
+        defined = _definition_items(rows, Definitions(sentences, vectors), seed)
+        chosen = _chosen_with_choices(drafts, defined, Distractors(sentences, vectors), plan, seed)
     else:
         chosen = select(drafts[: plan.weighed], plan.count)
     if 0 < len(chosen) < plan.count:
@@ -172,10 +175,10 @@ def _drafted(result: Result, answer: Phrase, kind: Kind, bar: float) -> Candidat
     is_typable = answer.form in ("name", "noun") or (answer.form == "number" and answer.is_measure)
     if kind != "choice" and not (is_typable and len(answer.span) <= _TYPED_WORDS):
         return None
-    row, confidence = result.to_dict(), _confidence(result)
+    row, confidence = result.to_dict(), result.confidence or 0
     if kind == "blank":
         wording = as_blank(answer)
-        row = {name: x for name, x in row.items() if name not in _OF_THE_MODELS_QUESTION}
+        row = _without_models_fields(row)
         confidence /= 4  # the gap is not the model's question, so this only hints at its worth
     else:
         wording = as_question(row["question"], answer) if confidence >= bar else None
@@ -196,19 +199,37 @@ def _worth(answer: Phrase) -> float:
     return _NOUN_WORTH if answer.form in ("noun", "description") else 0
 
 
-def _confidence(result: Result) -> float:
-    """A bundle with no critic has only its scores, which are near a word's mean log probability."""
-    return math.exp(min(result.score or 0, 0)) if result.confidence is None else result.confidence
-
-
 def _answering(item: QuizItem, text: str, answer: Phrase) -> QuizItem:
     """`text` is the answer with more or fewer of its opening words."""
     start = answer.start + len(answer.text) - len(text)
     return replace(item, answer=text, extra=item.extra | {"answer_start": start})
 
 
+def _definition_items(
+    rows: dict[str, dict[str, Any]], definitions: Definitions, seed: int
+) -> list[Candidate]:
+    """`rows` has a row that was decoded from each context, which says where that came from."""
+    items = []
+    for number, definition in enumerate(definitions.all):
+        sentence = definition.term.sentence
+        wrong = definitions.wrong(number, random.Random(f"{seed} {definition.text}"))
+        if wrong and sentence.context in rows:
+            row = _without_models_fields(rows[sentence.context]) | {
+                "answer_start": definition.start
+            }
+            row["question_id"] = f"{row['question_id']}-{number + 1}"
+            choices = definition.text, *wrong
+            item = QuizItem(definition.question, definition.text, choices, sentence.text, row)
+            items.append(Candidate(item, definition.term, _DEFINITION_MERIT))
+    return items
+
+
+def _without_models_fields(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: x for name, x in row.items() if name not in _OF_THE_MODELS_QUESTION}
+
+
 def _chosen_with_choices(
-    drafts: list[Candidate], distractors: Distractors, plan: Plan, seed: int
+    drafts: list[Candidate], ready: list[Candidate], distractors: Distractors, plan: Plan, seed: int
 ) -> list[Candidate]:
     """The chosen questions get their choices a second time, each in view of those before it."""
 
@@ -225,7 +246,8 @@ def _chosen_with_choices(
 
     candidates = islice(filter(None, map(furnished, drafts)), plan.weighed)
     chosen = []
-    for candidate in select(list(candidates), plan.count):
-        chosen.append(furnished(candidate) or candidate)
+    allowed = [candidate for candidate in ready if plan.allows(candidate.item)][: plan.weighed]
+    for candidate in select([*candidates, *allowed], plan.count):
+        chosen.append(candidate if candidate in allowed else furnished(candidate) or candidate)
         distractors.note_use(chosen[-1].item.choices[1:])
     return chosen

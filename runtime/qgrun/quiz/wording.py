@@ -16,7 +16,9 @@ GENERAL_NOUNS = VAGUE_NOUNS | word_set(
     "object objects change changes task practice purpose cause term word name amount deal side "
     "chapter section figure table"
 )
-_POINTING = word_set("this these those such here above below following former latter we our you")
+_POINTING = word_set(
+    "this these those such here above below following former latter we our you himself herself"
+)
 _PERSONAL = word_set("he she it they him her them his its their")
 _ASKING = stems_of(
     "year date century called call known name named term word type kind use used happen located "
@@ -57,6 +59,8 @@ def as_question(question: str, answer: Phrase) -> Wording | None:
         doubt += 0.05
     if _OPEN_ENDED.search(question):
         doubt += 0.25
+    if answer.entity in ("DATE", "TIME") and not re.search(r"\d", answer.text + question):
+        doubt += 0.3  # a month or a day, of no year
     if not _is_vague(question, answer):
         return Wording(question, doubt)
     topic = re.sub(r"^[\d.]+\s+", "", sentence.section[1])

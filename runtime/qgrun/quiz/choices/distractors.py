@@ -28,6 +28,7 @@ _LENGTH_COST = 0.2
 _REUSE_COST = 0.08  # a choice that is wrong again and again is soon known for it
 _ADDING = word_set("also too another other others similarly likewise addition")
 _WHO = re.compile(r"\bwho(?:m|se)?\b", re.I)
+_NAMES_KIND = re.compile(r"(?:.*: )?What is an? ")
 _WHERE = re.compile(r"(?:Where|When) ")
 _PLACES = ("GPE", "LOC", "FAC")
 
@@ -67,6 +68,8 @@ class Distractors:
         if _is_misasked(entry, question):
             return None
         kind = self._kind(entry, question)
+        if not kind and answer.form == "noun" and _NAMES_KIND.match(question):
+            return None  # only things of that kind would do, and the input seldom has three
         offers = [*self._from_input(entry, kind), *(self._from_list(entry, kind) if kind else ())]
 
         def cost(offer: _Offer) -> float:
@@ -240,7 +243,7 @@ def _noun_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
     elif {"person", "process"} & {answer.broad_class, other.broad_class}:
         fit -= 0.25
     elif answer.broad_class and other.broad_class:
-        fit -= 0.05
+        fit -= 0.15
     if ours.head[-3:] == theirs.head[-3:]:
         fit += 0.1
     if bool(ours.article) != bool(theirs.article) and not ours.is_plural:

@@ -103,10 +103,10 @@ def _ends(tree: Tree, head: int) -> Iterator[int]:
             return
         if relation not in ("conj", "prep", "acl", "relcl", "amod"):
             return
-        yield _end(tree, child)
+        yield phrase_end(tree, child)
 
 
-def _end(tree: Tree, head: int) -> int:
+def phrase_end(tree: Tree, head: int) -> int:
     """The end of the phrase that `head` leads, before any aside."""
     last = head
     for child in tree.children[head]:
@@ -114,7 +114,7 @@ def _end(tree: Tree, head: int) -> int:
             is_member = tree.relation[child] == "conj" and tree.pos[child] not in VERBS
             if tree.is_set_off(child) and not is_member:
                 break
-            last = max(last, _end(tree, child) - 1)
+            last = max(last, phrase_end(tree, child) - 1)
     return last + 1
 
 
@@ -143,7 +143,7 @@ def _clauses(tree: Tree) -> Iterator[Span]:
         elif tree.words[start] == "in":
             continue
         if kind:
-            yield range(start, _end(tree, head)), head, kind
+            yield range(start, phrase_end(tree, head)), head, kind
         if kind in ("purpose", "condition") and tree.head[governor] == governor:
             yield from _outcome(tree, governor, head, kind)
 
@@ -154,7 +154,11 @@ def _outcome(tree: Tree, verb: int, clause: int, kind: str) -> Iterator[Span]:
     is_order = subject is None and tree.tag[verb] == "VB"
     if is_order or (subject is not None and kind == "condition"):
         start = verb if subject is None else tree.start(subject)
-        stop = _end(tree, verb) if clause < verb else min(_end(tree, verb), tree.start(clause))
+        stop = (
+            phrase_end(tree, verb)
+            if clause < verb
+            else min(phrase_end(tree, verb), tree.start(clause))
+        )
         if clause < start or clause >= stop:
             yield range(start, stop), verb, "action" if is_order else "effect"
 

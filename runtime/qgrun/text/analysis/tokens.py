@@ -66,9 +66,10 @@ def tokenize(text: str, version: int = 1) -> Tokens:
     """From version 2, `text` may have been through `clean`."""
     pattern = token_pattern(version)
     if (native := native_text()) and len(text) <= _NATIVE_CHARACTERS:
-        tokens = Tokens(
-            *native.scan_tokens(text, pattern.search, normal_form, version > 1), version
+        spellings, words, starts, ends, glue = native.scan_tokens(
+            text, pattern.search, normal_form, version > 1
         )
+        tokens = Tokens(spellings, words, starts, ends, glue, version)
     else:
         tokens = plain_scan(text, version)
     spellings = tokens.spellings

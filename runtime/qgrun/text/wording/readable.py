@@ -11,6 +11,8 @@ _JOINERS = frozenset("-–/")
 _NO_SPACE_BEFORE = _JOINERS | {*",.;:!?%'°", "'s", "n't", "'re", "'ve", "'ll", "'d", "'m"}
 _NO_SPACE_AFTER = _JOINERS | set("$£€¥#")
 _DANGLING = _JOINERS | {*",.;:!?—", "--", "..."}
+_CLAUSES = ("ccomp", "relcl", "advcl")
+_LONGEST_SETTING = 6
 
 
 def readable(words: list[Word], window: Window) -> str:
@@ -29,6 +31,25 @@ def readable(words: list[Word], window: Window) -> str:
         glued = glued or before.opens or word.closes
         pieces.append(word.spelling if glued else " " + word.spelling)
     return "".join(pieces) + "?"
+
+
+def with_setting_first(words: list[Word], window: Window) -> list[Word]:
+    """Put the sentence's opening phrase back in front, if at the end it would seem to belong to an
+    inner clause: "In 1912, who proposed that the continents had been joined?"."""
+    labels, first = window.annotation, window.sentence.start
+    sources = [word.source for word in words]
+    if (
+        first not in sources[2:]
+        or labels.relation[first] != "prep"
+        or not words[0].form.startswith(("wh", "how"))
+    ):
+        return words
+    n = sources.index(first, 2)
+    ends_with_it = sources[n:] == list(range(first, first + len(words) - n))
+    has_clause = any(at is not None and labels.relation[at] in _CLAUSES for at in sources[:n])
+    if not ends_with_it or not has_clause or not 2 <= len(words) - n <= _LONGEST_SETTING:
+        return words
+    return [*words[n:], Word(",", ",", None, None), *words[:n]]
 
 
 def _without_single_quotes(words: list[Word], window: Window) -> list[Word]:
