@@ -37,7 +37,7 @@ def pipeline():
     from qgrun.bundle.manifest import Bundle
     from qgrun.generator import open_pipeline
 
-    return open_pipeline(Bundle.open("pathqg_v"), "cpu")
+    return open_pipeline(Bundle.open("pathqg_v", "fp32"), "cpu")
 
 
 @pytest.fixture

@@ -51,6 +51,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     min_confidence: Annotated[
         float, About("Drop picked answers whose question has less confidence.", 0, 1)
     ] = 0
+    keep_best: Annotated[
+        bool, About("A short passage keeps one question below min_confidence.")
+    ] = False
     rerank: Annotated[
         int, About("Finished hypotheses that the critic chooses among.", 1, MAX_BEAM)
     ] = 1
@@ -89,6 +92,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
                 f"no option named {quoted(unknown[0])}; choose from {', '.join(DECLARED)}"
             )
         given = {name: value for name, value in changes.items() if value is not None}
+        if "min_confidence" in given:  # a bar that the caller sets has no exceptions
+            given.setdefault("keep_best", False)
         options = Options(**msgspec.structs.asdict(self) | given) if given else self
         return options._fitted()
 
@@ -104,7 +109,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         """How many finished hypotheses a search returns. Alternatives need spares, because many
         hypotheses read alike."""
         wanted = min(4 * self.n_best, MAX_BEAM) if self.n_best > 1 else 1
-        return max(wanted, min(self.rerank, self.beam))
+        spares = 2 if self.rerank > 1 else 1  # for a question that must name a path's end
+        return max(wanted, min(spares * min(self.rerank, self.beam), MAX_BEAM))
 
     def _fitted(self) -> "Options":
         """With a beam that suits the job. Samples often repeat, so twice as many are drawn."""
@@ -199,6 +205,7 @@ class Changes(TypedDict, total=False):
     min_score: float | None
     hops: int | None
     min_confidence: float | None
+    keep_best: bool | None
     rerank: int | None
     temperature: float | None
     top_k: int | None

@@ -69,10 +69,10 @@ assert dict(os.environ) == before and not logging.root.handlers and threading.ac
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
-def test_a_missing_extra_names_its_install_command(monkeypatch):
+def test_a_missing_extra_names_its_install_command(monkeypatch, tiny):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(QgError, match=r'onnxruntime is not installed.*pip install "\.\[cpu\]"'):
-        Generator.load(backend="cpu")
+        Generator.load(tiny, backend="cpu")  # of format 1; the shipped models need no extra
 
 
 def test_eight_threads_give_the_serial_results(generator, rows):

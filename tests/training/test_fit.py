@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from qgrun import QgError
+from qgrun.text.analysis.picking import Picker
 from qgtrain.checkpoint import Checkpoint
 from qgtrain.examples import make_batch, make_example, read_windows
 from qgtrain.models.losses import loss_terms
@@ -62,15 +63,19 @@ def test_the_checkpoint_that_is_best_on_dev_is_kept(fit, tmp_path, monkeypatch):
     assert Checkpoint.load(tmp_path / "run").training["best_epoch"] == 2
 
 
-def test_fine_tuning_from_shipped_weights(fit, tmp_path):
+def test_fine_tuning_from_shipped_weights(fit, tmp_path, monkeypatch):
+    monkeypatch.setattr("qgtrain.tuning.rehearsal._SCORED_ROWS", 2)
+    monkeypatch.setattr("qgtrain.tuning.tune._REHEARSED", 1 / 8)
     assert fit("run", "--init-from", "pathqg_v", "--epochs", 0.5, fresh=()).status == 0
     from qgrun.bundle.shipped import model_folder
 
     before, after = (
         Checkpoint.load(folder) for folder in (model_folder("pathqg_v"), tmp_path / "run")
     )
-    change = (before.network.decoder.bias - after.network.decoder.bias).abs().max()
-    assert after.vocabulary == before.vocabulary and 0 < change < 0.01
+    old = before.vocabulary
+    places = after.vocabulary.ids(old.words[: old.outputs])
+    change = (before.network.decoder.bias - after.network.decoder.bias[places]).abs().max()
+    assert after.defaults == before.defaults and 0 < change < 0.01
     assert "holds a ean model" in fit("other", "--init-from", "ean", fresh=()).err
 
 
@@ -167,11 +172,12 @@ def test_the_annotator_learns_from_a_teacher(cli, tmp_path, rows):
     assert min(agreement["sentence"], agreement["entity"], agreement["head"]) > 90
 
 
-def test_the_picker_learns_and_the_shipped_one_beats_chance(cli, tmp_path):
-    shipped = json.loads(cli("qgtrain", "picker", "--dev", GATE_ROWS).out)
-    assert shipped["picked"] > shipped["random candidates"]
-    done = cli(
-        "qgtrain", "picker", "--dev", GATE_ROWS, "--train", GATE_ROWS, "--out", tmp_path / "w.json"
-    )
-    assert json.loads(done.out)["picked"] > shipped["random candidates"]
+def test_the_picker_learns_and_the_shipped_one_beats_an_untrained_one(cli, tmp_path, monkeypatch):
+    def rate(*flags):
+        done = cli("qgtrain", "picker", "--dev", GATE_ROWS, *flags)
+        return json.loads(done.out)["answers"]["marked that are picked"]
+
+    shipped, fitted = rate(), rate("--train", GATE_ROWS, "--out", tmp_path / "w.json")
     assert json.loads((tmp_path / "w.json").read_text())
+    monkeypatch.setattr("qgrun.text.analysis.picking.shipped_picker", lambda: Picker({}))
+    assert rate() < min(shipped, fitted)

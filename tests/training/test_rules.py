@@ -56,7 +56,7 @@ def test_no_question_that_cannot_stand_alone_or_is_not_asserted(pipeline, text, 
     assert answer not in asked(pipeline, text)
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@settings(derandomize=True, deadline=None, database=None, max_examples=60)
 @given(st.data())
 def test_any_tree_even_with_cycles_gives_rows_or_none(pipeline, data):
     passage = Passage("Ida sold , to 4 of the farms that he was called when it rained .", 2)

@@ -16,7 +16,7 @@ from qgtrain.annotator.trained import TrainedAnnotator
 from qgtrain.checkpoint import CHECKPOINT_FILE, Checkpoint
 from qgtrain.data import read_rows
 from qgtrain.examples import Pair, make_example, read_windows
-from qgtrain.models.config import TAUGHT_STYLE, ModelConfig
+from qgtrain.models.config import TAUGHT_STYLE, ModelConfig, decoding_defaults
 from qgtrain.models.network import Network
 from qgtrain.progress import console
 from qgtrain.trainer import RESUME_FILE, Schedule, Trainer
@@ -123,4 +123,4 @@ def _fresh(
         share = fmean(word in known for window, _ in train for word in window.tokens.words)
         console.log(f"{vectors.name} has a vector for {share:.1%} of the training tokens")
         network.words.load(read_vectors(vectors, vocabulary.words, config.word))
-    return Checkpoint(network, vocabulary, annotator, {})
+    return Checkpoint(network, vocabulary, annotator, {}, decoding_defaults(config))

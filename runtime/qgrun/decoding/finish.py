@@ -14,8 +14,10 @@ from qgrun.errors import RecordError, quoted
 from qgrun.options import Options
 from qgrun.results import Failure, PathPart, Result
 
+SHORT_PASSAGE = 32  # tokens
+
 _NEAR_DUPLICATE = 0.75  # the share of two questions' words that both hold
-_ODDS_WEIGHT = 0.5  # of an answer's odds, beside those that its question is usable
+_ODDS_WEIGHT = 2  # of an answer's odds, beside those that its question is usable
 _REPEAT_COST = 0.5  # in log odds, for each better question about the same sentence
 
 
@@ -44,16 +46,19 @@ def finish(
     if not asked:
         return failed(identifier, RecordError("no_question", "the options rule out every question"))
     if item.answer is None:
-        asked = _best_distinct([one for one in asked if _passes(one, options)], options.max_answers)
+        asked = _best_distinct(_passing(item, asked, options), options.max_answers)
     return [
         _result(item, one, identifier, f"{number}-{n}", options) for n, one in enumerate(asked, 1)
     ]
 
 
-def _passes(asked: _Asked, options: Options) -> bool:
-    best = asked.questions[0]
-    is_likely = options.min_score is None or best.question.score >= options.min_score
-    return is_likely and best.confidence >= options.min_confidence
+def _passing(item: Prepared, asked: list[_Asked], options: Options) -> list[_Asked]:
+    if options.min_score is not None:
+        asked = [one for one in asked if one.questions[0].question.score >= options.min_score]
+    passing = [one for one in asked if one.questions[0].confidence >= options.min_confidence]
+    if asked and not passing and options.keep_best and len(item.passage.tokens) <= SHORT_PASSAGE:
+        return [max(asked, key=lambda one: one.questions[0].confidence)]
+    return passing
 
 
 def _best_distinct(asked: list[_Asked], count: int) -> list[_Asked]:
@@ -100,6 +105,8 @@ def _result(
     warnings = list(job.warnings)
     if not job.question and len(best.hypothesis.ids) == options.max_length:
         warnings.append(f"the question was ended at max_length, {options.max_length} tokens")
+    if item.answer is None and best.confidence < options.min_confidence:
+        warnings.append("the question is below min_confidence, but is this short passage's best")
     parts = job.path.components if job.path else []
     if not best.names_end:
         warnings.append(f"the question does not name the path's end, {quoted(parts[-1].text)}")

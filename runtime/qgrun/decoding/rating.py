@@ -11,7 +11,7 @@ from qgrun.results import Alternative
 from qgrun.text.features.vocabulary import Vocabulary
 from qgrun.text.wording.checks import Checker
 from qgrun.text.wording.critic import confidence, model_traits
-from qgrun.text.wording.readable import readable, with_setting_first
+from qgrun.text.wording.readable import readable, with_setting_first, with_who_for_people
 from qgrun.text.wording.spelling import spell
 
 DIGITS = 4
@@ -35,7 +35,7 @@ class Rater:
     def __call__(self, job: Job, found: SearchResult, options: Options) -> list[Rated]:
         """Up to `n_best` distinct questions: the chosen one, then the others by their scores."""
         checker = Checker(job.window, self._common)
-        choices = len(found.hypotheses) if job.end else options.rerank
+        choices = len(found.hypotheses) if job.end else min(options.rerank, options.beam)
         rated: dict[str, Rated] = {}
         best: Rated | None = None
         for n, hypothesis in enumerate(found.hypotheses):
@@ -54,13 +54,16 @@ class Rater:
 
     def _rated(self, job: Job, hypothesis: Hypothesis, checker: Checker, options: Options) -> Rated:
         words = spell(hypothesis.ids, job.window, self._vocabulary)
+        is_mendable = job.is_taught and not job.features.forced
+        if is_mendable:
+            words = with_who_for_people(words, job.window)
         traits = checker(words) + model_traits(
             hypothesis.score, hypothesis.uncertainty, options.beta, job.is_taught, job.answer.odds
         )
         figures = (hypothesis.score, hypothesis.uncertainty, confidence(traits))
         score, uncertainty, usable = (round(x, DIGITS) for x in figures)
         forms = {word.form for word in words}
-        if job.is_taught and not job.features.forced:
+        if is_mendable:
             words = with_setting_first(words, job.window)
         text = job.question or readable(words, job.window)
         question = Alternative(text, score, uncertainty, usable)

@@ -84,3 +84,31 @@ def test_the_end_is_named_or_there_is_a_warning(generator):
 def test_a_stray_path_gets_a_warning(generator, path, warning):
     (result,) = generator.generate([{"context": LOAN, "answer": "Ada Reyes", "path": path}])
     assert [warning in w for w in result.warnings] == [True] if warning else not result.warnings
+
+
+def test_a_short_passage_keeps_its_best_unless_the_caller_sets_the_bar(generator):
+    short, long = (
+        {"context": "They sold the farm there."},
+        {"context": "They sold the farm there. " * 9},
+    )
+    (kept,) = generator.generate([short, long])
+    assert kept.id == 1 and "below min_confidence" in kept.warnings[0]
+    assert generator.generate([short], min_confidence=0.65) == []
+
+
+@pytest.mark.parametrize(
+    ("context", "question"),
+    [
+        (
+            "A stranger rode into Dry Creek on a grey mule.",
+            "Who rode into Dry Creek on a grey mule?",
+        ),
+        (
+            "In 1911, Ida Moe showed that rivers carry silt to the sea.",
+            "In 1911, who showed that rivers carry silt to the sea?",
+        ),
+    ],
+)
+def test_questions_about_picked_answers_are_mended(generator, context, question):
+    results = generator.generate([{"context": context}], min_confidence=0)
+    assert question in [result.question for result in results]

@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from qgrun.errors import QgError
+from qgrun.options import Options
 from qgrun.text.features.featurizer import FeatureSpec
 
 SIZES = ("compact", "paper", "tiny")
@@ -148,7 +149,7 @@ def configure(
     if name not in _WITH_ADDITIONS:
         return replace(config, features=features)
     tags = ("answer", "end", "component") if features.paths else ("answer",)
-    style = 4 if size == "compact" and not features.paths else 0  # chosen on dev
+    style = 4 if size == "compact" else 0  # chosen on dev
     return replace(
         config,
         features=replace(
@@ -164,3 +165,13 @@ def configure(
         clue_weight=0.2,
         prior_share=0.5 if config.query == "posterior" else 0,
     )
+
+
+def decoding_defaults(config: ModelConfig) -> Options:
+    """What a new checkpoint decodes with. These were chosen on dev, for the shipped models."""
+    options = Options()
+    if config.size == "compact" and config.name in _WITH_ADDITIONS:
+        options = options.changed(coverage_penalty=0.5, rerank=4)
+    if config.features.picked_style is not None:  # the critic knows this style best
+        options = options.changed(min_confidence=0.65, keep_best=True)
+    return options

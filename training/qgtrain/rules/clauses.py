@@ -146,7 +146,7 @@ def _is_linking(tree: Tree, i: int) -> bool:
     if tree.relation[i] in ("advmod", "intj"):
         return tree.words[i] in _DISCOURSE and tree.pos[tree.head[i]] in VERBS
     if tree.relation[i] == "prep" and tree.pos[tree.head[i]] in VERBS:
-        words = [tree.words[j] for j in tree.below(i) if tree.words[j] != ","]
+        words = [tree.words[j] for j in tree.below(i) if tree.words[j] != "," or j == i]
         is_idiom = words[-1] in VAGUE_NOUNS or words[-1] in ("words", "hand", "particular")
         return is_idiom and len(words) <= 4 and (i < tree.head[i] or tree.is_set_off(i))
     return False

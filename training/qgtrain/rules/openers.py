@@ -3,6 +3,7 @@
 import re
 
 from qgrun.text.analysis.candidates import UNITS
+from qgrun.text.analysis.people import names_people
 from qgrun.text.analysis.tokens import word_set
 from qgrun.text.analysis.tree import Tree
 from qgtrain.rules.clauses import NoQuestion
@@ -10,14 +11,6 @@ from qgtrain.rules.clauses import NoQuestion
 Words = list[int | str]  # a position to copy from, or a word of our own
 
 
-_PEOPLE = word_set(
-    "humans people users consumers investors producers members man men woman women boy girl child "
-    "children king queen father mother brother sister son daughter wife husband uncle aunt "
-    "grandmother grandfather friend president officer officers teacher teachers students workers "
-    "farmers soldiers settlers residents scientists researchers engineers miners merchants "
-    "volunteers doctor doctors captain mayor minister owner police sailors monks colonists "
-    "immigrants citizens patients parents leaders astronomers sociologists firefighters"
-)
 _KINDS = word_set(
     "option setting parameter button function method module command flag file key menu class "
     "attribute variable clause statement tab switch lever valve dial mode field column directory "
@@ -57,12 +50,7 @@ def noun_opener(tree: Tree, answer: range, head: int) -> Words:
     modifiers = [i for i in answer if i < head and tree.tag[i] != "DT"]
     if word in _KINDS and modifiers and head == answer[-1] and tree.pos[head - 1] != "PRON":
         return ["which", head]
-    if (
-        kind == "PERSON"
-        or word in _PEOPLE
-        or re.search("(ist|ian)s$", word)
-        or (kind == "NORP" and tree.tag[head] == "NNPS")
-    ):
+    if kind == "PERSON" or names_people(word) or (kind == "NORP" and tree.tag[head] == "NNPS"):
         return ["who"]
     is_definite = tree.words[answer.start] == "the"
     if len(modifiers) == 1 and not is_definite and head == answer[-1] and tree.pos[head] == "NOUN":

@@ -1,5 +1,6 @@
 """The examples that fine-tuning learns from, and what it reports."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -29,7 +30,7 @@ def tuning_examples(
         return replace(made, style=(0, 0), origin=style)
 
     own = [example(pair, style) for pair in train for style in dict.fromkeys(styles.values())]
-    rehearsed = rehearsal(start, _REHEARSED * len(train), seed)
+    rehearsed = rehearsal(start, math.ceil(_REHEARSED * len(train)), seed)
     return own, [example(pair, styles[picked]) for pair, picked in rehearsed]
 
 

@@ -29,8 +29,8 @@ TRIES_PER_ANSWER = 2  # picks that are asked about, for each that is wanted
 _STEPS = (0, 1, 2, 3, 5, 8, 13)
 _OPEN_CLASSES = frozenset({"NOUN", "PROPN", "ADJ", "NUM", "X"})
 # How much key terms, and being easy to ask about, count beside people's answers.
-_TERM_BONUS = 0.5
-_ASKABLE_WEIGHT = 0.7
+_TERM_BONUS = 1.5
+_ASKABLE_WEIGHT = 0.4
 _MARKED_ODDS = 1.0  # of a term that the author set in bold
 
 

@@ -7,7 +7,7 @@ from qgkernels.text import native_text
 from qgrun.errors import RecordError, quoted
 from qgrun.options import MAX_HOPS
 from qgrun.text.analysis.entities import root_of
-from qgrun.text.analysis.tokens import word_set
+from qgrun.text.analysis.tokens import ARTICLES, word_set
 from qgrun.text.features.graph import Fact, Graph, build_graph
 from qgrun.text.features.window import Window
 
@@ -135,7 +135,8 @@ def end_words(window: Window, path: QueryPath) -> frozenset[str]:
     if len(path.components) == 1:
         return frozenset()
     answer = window.tokens.words[window.answer.start : window.answer.stop]
-    return frozenset(_content(path.components[-1].words)).difference(answer)
+    words = (word for word in path.components[-1].words if any(map(str.isalnum, word)))
+    return frozenset(words).difference(ARTICLES, answer, ["'s"])
 
 
 def path_warnings(window: Window, path: QueryPath) -> list[str]:

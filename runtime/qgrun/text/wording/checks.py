@@ -6,6 +6,7 @@ from itertools import pairwise
 from qgrun.text.analysis.candidates import PRONOUNS, VAGUE_NOUNS
 from qgrun.text.analysis.cleaning import names_a_reference
 from qgrun.text.analysis.entities import root_of
+from qgrun.text.analysis.people import names_people
 from qgrun.text.analysis.tree import SUBJECTS, VERBS, Tree
 from qgrun.text.features.window import Window
 from qgrun.text.wording.spelling import Word
@@ -39,7 +40,8 @@ class Checker:
         if tree.pos[first] in ("ADP", "SCONJ", "PART"):
             self._type = tree.words[first]
         else:
-            self._type = tree.entity[head][2:] or tree.pos[head]
+            is_person = names_people(tree.words[head])
+            self._type = "people" if is_person else tree.entity[head][2:] or tree.pos[head]
         self._answer_words = {tree.words[i] for i in window.answer if tree.pos[i] in _CONTENT}
         self._phrase = " ".join(self._blurred(i) for i in window.answer[:4])
         self._shared = self._answer_traits()

@@ -3,6 +3,8 @@
 import re
 from itertools import pairwise
 
+from qgrun.text.analysis.entities import root_of
+from qgrun.text.analysis.people import names_people
 from qgrun.text.features.window import Window
 from qgrun.text.wording.spelling import Word
 
@@ -31,6 +33,26 @@ def readable(words: list[Word], window: Window) -> str:
         glued = glued or before.opens or word.closes
         pieces.append(word.spelling if glued else " " + word.spelling)
     return "".join(pieces) + "?"
+
+
+def with_who_for_people(words: list[Word], window: Window) -> list[Word]:
+    """A model that has not met a noun for people asks "what rode into town" of "the stranger"."""
+    labels = window.annotation
+    head = root_of(labels, window.answer)
+    is_subject = labels.relation[head].startswith("nsubj") and labels.head[head] in [
+        w.source for w in words[1:4]
+    ]
+    is_bare = (
+        len(words) > 1 and words[1].source is not None and labels.pos[words[1].source] != "NOUN"
+    )
+    if (
+        words[0].form == "what"
+        and is_subject
+        and is_bare
+        and names_people(window.tokens.words[head])
+    ):
+        return [Word("who", "who", None, None), *words[1:]]
+    return words
 
 
 def with_setting_first(words: list[Word], window: Window) -> list[Word]:

@@ -81,6 +81,8 @@ def _inflected_after_do(forms: Sequence[str], positions: Positions, window: Wind
             continue
         if (at := positions[n]) is None:
             return None
+        if forms[n - 1] in ("who", "which") and n > start + 2 and _has_more(positions, n, window):
+            continue
         if _in_relative_clause(window, at, positions[start + 1 : n]) and _has_more(
             positions, n, window
         ):
