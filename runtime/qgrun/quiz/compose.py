@@ -33,6 +33,7 @@ Kind = Literal["choice", "short", "blank"]
 DEFAULT_QUESTIONS = 15
 MAX_QUESTIONS = 1000
 
+_USUAL_BAR = 0.5  # of confidence; lower than decode's, since the choices must be good too
 _TYPED_WORDS = 4  # a longer answer could not be marked by comparing texts
 # What is added to a question's confidence for its answer, and for the fit of its wrong choices.
 _TERM_WORTH, _NAME_WORTH, _NOUN_WORTH = 0.25, 0.05, -0.25
@@ -97,7 +98,8 @@ def make_quiz(
 
 
 def compose(pipeline: Pipeline, records: Iterable[object], plan: Plan, changes: Changes) -> Quiz:
-    options = pipeline.options(**{"max_answers": 10_000} | _given(changes))
+    bar = min(pipeline.options().min_confidence, _USUAL_BAR)
+    options = pipeline.options(**{"max_answers": 10_000, "min_confidence": bar} | _given(changes))
     sentences, errors = Sentences(), list[Failure]()
     drafts, rows = [], {}
     for result, answer in _asked(pipeline, records, options, sentences, errors):

@@ -16,7 +16,8 @@ _IRREGULAR = dict(
         "clung:cling crept:creep dealt:deal did:do does:do drank:drink dreamt:dream drew:draw "
         "drove:drive dug:dig fed:feed fell:fall felt:feel fled:flee flew:fly flung:fling "
         "forbade:forbid foresaw:foresee forgave:forgive forgot:forget fought:fight found:find "
-        "froze:freeze gave:give got:get grew:grow ground:grind had:have has:have heard:hear "
+        "froze:freeze gave:give got:get grew:grow ground:grind guided:guide had:have "
+        "has:have heard:hear "
         "held:hold hid:hide hung:hang kept:keep knelt:kneel knew:know laid:lay lay:lie leapt:leap "
         "learnt:learn led:lead left:leave lent:lend lit:light lost:lose made:make meant:mean "
         "met:meet overcame:overcome oversaw:oversee overthrew:overthrow overtook:overtake paid:pay "
@@ -57,7 +58,7 @@ def _guesses(verb: str) -> list[str]:
         return [verb[:-1]]
     if re.fullmatch(r".+([bgmnpt])\1ed|...+[eo]lled|..+rred|...+dded", verb):
         return [verb[:-3]]
-    if re.search(r"(at|[^s]s|[^z]z|[cuve]|[dr]g|[bdgkpt]l)ed$", verb):
+    if re.search(r"(at|[^s]s|[^z]z|[cuve]|[dr]g|[ae]ng|[bdgkpt]l|[^aeiou][aiu][dkr])ed$", verb):
         return [verb[:-1], verb[:-2]]
     if re.search(r"(?<!^)(ed|(ss|sh|ch|x|o)es)$", verb):
         return [verb[:-2], verb[:-1]]

@@ -75,13 +75,13 @@ def with_setting_first(words: list[Word], window: Window) -> list[Word]:
 
 
 def _without_single_quotes(words: list[Word], window: Window) -> list[Word]:
-    """Keep the mark only as the apostrophe of a plural, since one of a pair is often left out."""
+    """Keep the mark only as an apostrophe (boys', rockin'), since one of a pair is often left out."""
     return words[:1] + [
         word
         for before, word in pairwise(words)
         if word.form not in ("'", "`")
         or (
-            before.form.endswith("s")
+            before.form.endswith(("s", "in"))
             and (word.position is None or window.tokens.glue[word.position])
         )
     ]
