@@ -15,7 +15,8 @@ from qgrun.text.wording.readable import readable, with_setting_first, with_who_f
 from qgrun.text.wording.spelling import spell
 
 DIGITS = 4
-_SURE = 0.8  # above this confidence, the later hypotheses are not worth reading
+# Above these confidences, the later hypotheses are not worth the time that it takes to read them.
+_ENOUGH_IF_PICKED, _ENOUGH_IF_GIVEN = 0.8, 0.25
 _MARGIN = 0.1  # by which a later hypothesis must beat an earlier one
 
 
@@ -36,11 +37,12 @@ class Rater:
         """Up to `n_best` distinct questions: the chosen one, then the others by their scores."""
         checker = Checker(job.window, self._common)
         choices = len(found.hypotheses) if job.end else min(options.rerank, options.beam)
+        enough = _ENOUGH_IF_GIVEN if job.answer.odds is None else _ENOUGH_IF_PICKED
         rated: dict[str, Rated] = {}
         best: Rated | None = None
         for n, hypothesis in enumerate(found.hypotheses):
             is_settled = (
-                best and best.names_end and (n >= options.rerank or best.confidence > _SURE)
+                best and best.names_end and (n >= options.rerank or best.confidence > enough)
             )
             if len(rated) >= options.n_best and (is_settled or n >= choices):
                 break

@@ -171,7 +171,7 @@ def decoding_defaults(config: ModelConfig) -> Options:
     """What a new checkpoint decodes with. These were chosen on dev, for the shipped models."""
     options = Options()
     if config.size == "compact" and config.name in _WITH_ADDITIONS:
-        options = options.changed(coverage_penalty=0.5, rerank=4)
+        options = options.changed(rerank=4)
     if config.features.picked_style is not None:  # the critic knows this style best
         options = options.changed(min_confidence=0.65, keep_best=True)
     return options
