@@ -14,8 +14,8 @@ from qgrun.options import Changes
 QUESTIONS = 3
 SETTINGS: dict[str, Changes] = {
     "beam": {},
-    "temperature-0.8": {"temperature": 0.8, "top_p": 0.9},
     "temperature-1": {"temperature": 1, "top_p": 0.9},
+    "temperature-1.2": {"temperature": 1.2, "top_p": 0.9},
 }
 
 

@@ -106,9 +106,11 @@ class Preparer:
         if path and (record.end or record.path):
             end = end_words(window, path)
             warnings += path_warnings(window, path)
-        is_picked = answer.odds is not None
-        features = self._featurizer(window, path, is_picked)
-        is_taught = is_picked and spec.picked_style is not None
+        style = None if answer.odds is None else spec.picked_style
+        is_taught = style is not None
+        if options.sampling_temperature:  # told no style, a model varies as people do
+            style, is_taught = 0, False
+        features = self._featurizer(window, path, style)
         return Job(answer, window, path, features, warnings, end, is_taught)
 
     def _picked(self, item: Prepared, options: Options) -> list[Answer]:

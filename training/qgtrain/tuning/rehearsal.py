@@ -57,7 +57,8 @@ def ask(
     checkpoint: Checkpoint, window: Window, options: Options, picked: bool = False
 ) -> list[str]:
     path = automatic_path(window) if checkpoint.config.features.paths else None
-    found = Oracle(checkpoint, checkpoint.featurizer()(window, path, picked), options).search()
+    style = checkpoint.config.features.picked_style if picked else None
+    found = Oracle(checkpoint, checkpoint.featurizer()(window, path, style), options).search()
     if not found:
         return []
     return [word.form for word in spell(found[0].ids[:-1], window, checkpoint.vocabulary)]

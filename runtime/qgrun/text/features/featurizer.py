@@ -68,10 +68,11 @@ class Featurizer:
         self.vocabulary = vocabulary
         self._labels = {kind: {x: i for i, x in enumerate(xs)} for kind, xs in labels.items()}
 
-    def __call__(self, window: Window, path: QueryPath | None, picked: bool = False) -> Features:
-        style = self.spec.style
-        if picked and self.spec.picked_style is not None:
-            style = self.spec.picked_style
+    def __call__(
+        self, window: Window, path: QueryPath | None, style: int | None = None
+    ) -> Features:
+        """`style` replaces the model's usual one."""
+        style = self.spec.style if style is None else style
         outputs = self.vocabulary.outputs
         ids = self.vocabulary.ids(window.tokens.words)
         seen: dict[str, int] = {}
