@@ -70,5 +70,5 @@ def test_what_is_no_usable_number_is_refused(name, value):
 
 def test_the_beam_widens_to_hold_n_best():
     assert [Options().changed(n_best=n).beam for n in (1, 4, 5, 32)] == [4, 4, 5, 32]
-    assert Options().changed(rerank=8).hypotheses == 4
-    assert Options().changed(rerank=3).hypotheses == 3
+    assert Options().changed(rerank=8).hypotheses == 8  # the beam's 4, and as many spares
+    assert Options().changed(rerank=3).hypotheses == 6

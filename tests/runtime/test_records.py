@@ -183,12 +183,12 @@ def test_hints_reach_the_record_and_are_not_echoed():
 
 def test_answers_are_picked_when_there_is_none(ask, rows):
     record = {"context": rows[0]["context"], "answer": ""}
-    results = ask(record, max_answers=4)
+    results = ask(record, max_answers=4, min_confidence=0)
     assert [result.question_id for result in results] == ["1-1", "1-2", "1-3", "1-4"]
     assert {"1871", "Olav Brekke"} <= {result.answer for result in results}
     assert sorted(r.answer_start for r in results) == [r.answer_start for r in results]
     floor = sorted(result.score for result in results)[2]
-    kept = ask(record, max_answers=4, min_score=floor)
+    kept = ask(record, max_answers=4, min_score=floor, min_confidence=0)
     assert len(kept) >= 2 and min(result.score for result in kept) >= floor
     assert ask(record, min_score=9) == []
 

@@ -22,11 +22,11 @@ def asked(pipeline, text):
         ("The hall was designed by Ida Moe.", "Ida Moe", "Who designed the hall?"),
         ("The hall has four doors.", "four", "How many doors does the hall have?"),
         (
-            "However, pipes burst because water expands.",
+            "However, pipes leak because water expands.",
             "because water expands",
-            "Why do pipes burst?",
+            "Why do pipes leak?",
         ),
-        ("Glass is made from sand.", "sand", "What is glass made from?"),
+        ("Bricks are made from clay.", "clay", "What are bricks made from?"),
         (
             "To reset the clock, hold the red button.",
             "hold the red button",

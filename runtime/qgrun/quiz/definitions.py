@@ -34,7 +34,8 @@ class Definition:
 
     @property
     def question(self) -> str:
-        return f'What does the term "{_uncapitalised(self.term.text, self.term.form == "name")}" refer to?'
+        term = _uncapitalised(self.term.text, self.term.form == "name")
+        return f'What does the term "{term}" refer to?'
 
 
 class Definitions:

@@ -22,10 +22,11 @@ class Page(HTMLParser):
 
 
 @pytest.mark.parametrize("options", [{}, dict(rerank=4), dict(prefix="Why", temperature=1)])
-def test_the_trace_follows_the_chosen_hypothesis(pipeline, generator, rows, options):
+def test_the_trace_follows_the_chosen_hypothesis(pipeline, rows, options):
     for row in rows[:6]:
         traced = trace(pipeline, row, pipeline.options(**options))
-        assert traced.result.question == generator.generate([row], **options)[0].question
+        ((decoded,),) = pipeline([(1, row)], pipeline.options(**options))
+        assert traced.result.question == decoded.question
         assert fmean(step.uncertainty for step in traced.steps) == pytest.approx(
             traced.result.uncertainty, abs=1e-4
         )

@@ -100,6 +100,12 @@ def test_a_surname_is_not_offered_beside_its_first_name(choices):
     assert "Kepler" not in found.wrong
 
 
+def test_common_words_are_alike_only_if_their_meanings_are(pipeline):
+    vectors = WordVectors.of(pipeline.bundle)
+    prevent, gain, dog, cat = (vectors.mean([word]) for word in ("prevent", "gain", "dog", "cat"))
+    assert prevent @ gain < 0.6 < dog @ cat
+
+
 def test_a_purpose_gets_other_purposes(choices):
     texts = (
         "Sailors ate limes to prevent scurvy.",

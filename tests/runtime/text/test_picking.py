@@ -25,7 +25,7 @@ def spans(pipeline, sentence):
     ("sentence", "answer", "kind"),
     [
         ("Pipes burst because water expands.", "because water expands", "cause"),
-        ("Farmers plant clover to enrich the soil.", "to enrich the soil", "purpose"),
+        ("Sailors ate limes to prevent scurvy.", "to prevent scurvy", "purpose"),
         ("Bats find moths by listening for echoes.", "by listening for echoes", "manner"),
         ("The fan stops when the lid is opened.", "when the lid is opened", "condition"),
         ("To reset the clock, hold the red button.", "hold the red button", "action"),

@@ -187,7 +187,7 @@ def test_the_passage_cache_is_bounded_and_keeps_what_is_in_use():
         ),
         (
             "Glaciers carve U-shaped valleys in 2009.",
-            "why do glaciers carve u - shaped valleys ,",
+            "why do glaciers carve u-shaped valleys ,",
             "Why do glaciers carve U-shaped valleys?",
         ),
         (

@@ -8,7 +8,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from qgrun.quiz.choices.kinds import Kind, all_kinds, kinds_called, kinds_of, name_key
+from qgrun.quiz.choices.kinds import (
+    Kind,
+    all_kinds,
+    is_famous_surname,
+    kinds_called,
+    kinds_of,
+    name_key,
+)
 from qgrun.quiz.choices.numbers import wrong_numbers
 from qgrun.quiz.choices.pool import Entry, Pool
 from qgrun.quiz.choices.vectors import WordVectors
@@ -171,6 +178,7 @@ class Distractors:
 def _is_person(entry: Entry, question: str) -> bool:
     if _WHO.search(question):
         is_body = entry.entity == "ORG" and entry.broad_class is not None  # a common word
+        is_body = is_body and not is_famous_surname(entry.phrase.text)
         return not (entry.phrase.article or is_body or entry.entity in ("GPE", "NORP"))
     is_asked = asked_noun(question) and not kinds_called(asked_noun(question))
     return entry.entity == "PERSON" and not entry.phrase.article and bool(is_asked)

@@ -65,6 +65,11 @@ def kinds_of(text: str) -> list[Kind]:
     return [kind for kind in listed if kind.members[0].text[0].islower() or not text.islower()]
 
 
+def is_famous_surname(text: str) -> bool:
+    people = (x for kind in all_kinds() if kind.labels[0] == "person" for x in kind.members)
+    return any(person.text.endswith(f" {text}") for person in people)
+
+
 def kinds_called(label: str) -> list[Kind]:
     return [kind for kind in all_kinds() if label in kind.labels and kind.labels[0] != "person"]
 

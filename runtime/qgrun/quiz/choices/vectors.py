@@ -29,7 +29,11 @@ class WordVectors:
             np.memmap(path, _DTYPES[x.dtype], "r", x.data_offsets[0], x.shape)
             for x in (stored["words.common"], stored["words.rare"])
         ]
-        return cls(bundle.vocabulary.index, tables)
+        # The common words' vectors are also the output layer, whose training pushes them all one
+        # way. With that shift left in, any two of them would look like synonyms.
+        common, rare = tables
+        centred = common - common.mean(0, dtype=np.float32)
+        return cls(bundle.vocabulary.index, [centred.astype(common.dtype), rare])
 
     def __contains__(self, word: str) -> bool:
         return word in self._index

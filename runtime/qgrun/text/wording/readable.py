@@ -75,7 +75,7 @@ def with_setting_first(words: list[Word], window: Window) -> list[Word]:
 
 
 def _without_single_quotes(words: list[Word], window: Window) -> list[Word]:
-    """Keep the mark only as an apostrophe (boys', rockin'), since one of a pair is often left out."""
+    """Keep the mark only as an apostrophe (boys', rockin'), as one of a pair is often left out."""
     return words[:1] + [
         word
         for before, word in pairwise(words)

@@ -88,9 +88,11 @@ def _inflected_after_do(forms: Sequence[str], positions: Positions, window: Wind
         ):
             continue
         tag = labels.tag[at]
-        is_mistagged = (
-            tag == "VBN" and labels.relation[at] == "ROOT" and not _has_auxiliary(window, at)
+        is_last_hope = labels.relation[at] in ("ROOT", "acl") and not _has_more(
+            positions, n, window
         )
+        is_mistagged = tag == "VBN" and is_last_hope and not _has_auxiliary(window, at)
+        is_mistagged &= labels.relation[at] == "ROOT" or n == len(forms) - 1
         if tag in ("VBD", "VBZ") or is_mistagged:
             follows_subject = n > start + 1 and forms[n - 1] not in (*ARTICLES, "'s")
             return n if follows_subject and forms[n] not in _BE else None
