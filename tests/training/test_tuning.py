@@ -46,7 +46,8 @@ def test_fine_tuning_learns_new_words_reports_and_keeps_the_defaults(
     data, run = write_lines(tmp_path / "rows.jsonl", ROWS), tmp_path / "run"
     done = cli(
         "qgtrain", "fit", "--model", "pathqg_v", "--init-from", tiny, "--train", data,
-        "--dev", data, "--out", run, "--epochs", 60, "--taught-share", 0.5, "--rate", 0.01, "--threads", 1,
+        "--dev", data, "--out", run, "--epochs", 60, "--taught-share", 0.5,
+        "--rate", 0.01, "--threads", 1,
     )  # fmt: skip
     said = " ".join(done.err.split())
     assert done.status == 0 and "zorbex" in said and "cannot be written" in said and "77" in said
