@@ -91,3 +91,14 @@ def test_offsets_stay_true_to_the_original(text):
     for spelling, start, end in zip(tokens.spellings, tokens.starts, tokens.ends, strict=True):
         assert spelling and (spelling[0] == text[start] or text[start] == "&")
         assert spelling == text[start:end] or set(text[start:end]) & set("&\n\u00ad")
+
+
+@pytest.mark.parametrize("stretch", [1, 2, 7, 40])
+def test_a_text_scanned_in_stretches_is_cleaned_as_a_whole_one_is(monkeypatch, stretch):
+    text = (
+        "The **mill** turned.12 It stood by [a river](http://x.y/z) &amp; a weir (see Figure 2), "
+        "and nothing in this long stretch of plain words is markup at all.[3][4] <p>It closed.5"
+    )
+    whole = clean(text)
+    monkeypatch.setattr("qgrun.text.analysis.cleaning._STRETCH", stretch)
+    assert clean(text) == whole and whole.text != text

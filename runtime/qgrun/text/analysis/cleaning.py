@@ -7,6 +7,7 @@ line-end hyphen, becomes `SWALLOWED`.
 
 import html
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 HIDDEN = "\0"
@@ -80,6 +81,7 @@ _RUNS_ON = re.compile(
     r"|[,-])$"
 )
 _SHORT_LINE = 48  # characters; a wrapped line is longer
+_STRETCH = 20_000  # characters that one scan may cover, since it keeps the GIL from other threads
 
 
 @dataclass(slots=True)
@@ -97,13 +99,32 @@ def clean(text: str) -> Cleaned:
         _mark_lines(cleaned)
     if "</" in text:
         cleaned.terms += [match.span(2) for match in _HTML_BOLD.finditer(text)]
-    cleaned.text = _NOISE.sub(lambda match: _without_noise(match, cleaned), cleaned.text)
+    parts, end = [], 0
+    for match in _noise_in(cleaned.text):
+        parts += [cleaned.text[end : match.start()], _without_noise(match, cleaned)]
+        end = match.end()
+    cleaned.text = "".join([*parts, cleaned.text[end:]])
     return cleaned
 
 
 def names_a_reference(word: str) -> bool:
     """True of "Figure" and the like, which with a number point to something outside the prose."""
     return _REFERENCE_WORD.fullmatch(word) is not None
+
+
+def _noise_in(text: str) -> Iterator[re.Match[str]]:
+    """What `_NOISE.finditer` gives, found a stretch at a time in a long text."""
+    if len(text) <= _STRETCH:
+        yield from _NOISE.finditer(text)
+        return
+    up_to_noise = re.compile(rf"(?s:.{{0,{_STRETCH}}}?)(?={_NOISE.pattern})", _NOISE.flags)
+    at = 0
+    while at < len(text):
+        if (gap := up_to_noise.match(text, at)) and (match := _NOISE.match(text, gap.end())):
+            yield match
+            at = match.end()
+        else:
+            at += _STRETCH
 
 
 def _without_noise(match: re.Match[str], cleaned: Cleaned) -> str:
