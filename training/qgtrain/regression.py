@@ -31,6 +31,8 @@ def _fit(
     known = ~labels.isnan()
     kept = known.numpy()[owners]
     columns, owners, labels = columns[kept], owners[kept], labels.nan_to_num().double()
+    if not len(columns):  # nothing is labelled for this target
+        return torch.zeros(size, dtype=torch.float64)
     # Steps are scaled by each trait's count, so that rare ones settle as soon as common ones.
     scale = (
         torch.from_numpy(np.bincount(columns, minlength=size)) / 20 + shrinkage
