@@ -100,5 +100,6 @@ def test_a_text_scanned_in_stretches_is_cleaned_as_a_whole_one_is(monkeypatch, s
         "and nothing in this long stretch of plain words is markup at all.[3][4] <p>It closed.5"
     )
     whole = clean(text)
+    monkeypatch.setattr("qgrun.text.analysis.cleaning._LONG_TEXT", 0)
     monkeypatch.setattr("qgrun.text.analysis.cleaning._STRETCH", stretch)
     assert clean(text) == whole and whole.text != text

@@ -81,7 +81,8 @@ _RUNS_ON = re.compile(
     r"|[,-])$"
 )
 _SHORT_LINE = 48  # characters; a wrapped line is longer
-_STRETCH = 20_000  # characters that one scan may cover, since it keeps the GIL from other threads
+_LONG_TEXT = 20_000  # one scan of more characters would keep the GIL from other threads
+_STRETCH = 500
 
 
 @dataclass(slots=True)
@@ -114,7 +115,7 @@ def names_a_reference(word: str) -> bool:
 
 def _noise_in(text: str) -> Iterator[re.Match[str]]:
     """What `_NOISE.finditer` gives, found a stretch at a time in a long text."""
-    if len(text) <= _STRETCH:
+    if len(text) <= _LONG_TEXT:
         yield from _NOISE.finditer(text)
         return
     up_to_noise = re.compile(rf"(?s:.{{0,{_STRETCH}}}?)(?={_NOISE.pattern})", _NOISE.flags)
