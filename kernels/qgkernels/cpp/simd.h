@@ -146,8 +146,6 @@ static inline unsigned lane_bits(Ints mask) {
 #endif
 }
 
-static inline bool any(Ints mask) { return lane_bits(mask) != 0; }
-
 // Calls `work(lane)` for each of the first `count` lanes in which `mask` is set.
 template <class Work>
 static inline void for_lanes(Ints mask, int count, Work work) {

@@ -13,8 +13,9 @@ from qgrun.quiz.choices.vectors import Vector, WordVectors
 from qgrun.quiz.items import CHOICES
 from qgrun.quiz.phrases import Phrase, phrase_at
 from qgrun.quiz.sentences import Sentence, Sentences
-from qgrun.quiz.words import FUNCTION_WORDS, stems_of, word_set, words_of
+from qgrun.quiz.words import FUNCTION_WORDS, stems_of, words_of
 from qgrun.text.analysis.candidates import phrase_end
+from qgrun.text.analysis.tokens import word_set
 from qgrun.text.analysis.tree import SUBJECTS, Tree
 
 _TOKENS = range(5, 22)

@@ -7,10 +7,10 @@ from typing import Literal
 
 from qgrun.quiz.choices.kinds import kinds_of
 from qgrun.quiz.sentences import Sentence
-from qgrun.quiz.words import stems_of, word_set
+from qgrun.quiz.words import stems_of
 from qgrun.text.analysis.candidates import MAX_PHRASE, UNITS, answer_spans
 from qgrun.text.analysis.entities import root_of
-from qgrun.text.analysis.tokens import ARTICLES
+from qgrun.text.analysis.tokens import ARTICLES, word_set
 from qgrun.text.analysis.tree import Tree
 
 # A description is a noun with what follows it: "a layer of rock that holds water".

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from qgrun.quiz.items import BLANK
 from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.sentences import Sentence
-from qgrun.quiz.words import FUNCTION_WORDS, stem, stems_of, word_set, words_of
+from qgrun.quiz.words import FUNCTION_WORDS, stem, stems_of, words_of
 from qgrun.text.analysis.candidates import VAGUE_NOUNS
+from qgrun.text.analysis.tokens import word_set
 
 # Nouns that stand in for something named before, or that fit almost any question.
 GENERAL_NOUNS = VAGUE_NOUNS | word_set(

@@ -4,10 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
+from qgrun.text.analysis.tokens import word_set
 
 FUNCTION_WORDS = word_set(
     "a an the this that these those some any each every all both no not nor other another such "

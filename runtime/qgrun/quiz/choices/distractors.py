@@ -23,8 +23,9 @@ from qgrun.quiz.items import CHOICES
 from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.sentences import Sentences
 from qgrun.quiz.wording import GENERAL_NOUNS, asked_noun, asked_stems
-from qgrun.quiz.words import FUNCTION_WORDS, stem, stems_of, word_set, words_of
+from qgrun.quiz.words import FUNCTION_WORDS, stem, stems_of, words_of
 from qgrun.text.analysis.candidates import PRONOUNS
+from qgrun.text.analysis.tokens import word_set
 
 _LEAST_FIT = 0.45  # of a wrong choice; 1 is as good as a teacher's own
 _SYNONYMS = 0.72  # the cosine above which two nouns may mean the same

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 from qgrun.text.analysis.tokens import Tokens, composed, last_part, normal_form
 
-GRAPH_FILE = "annotator.onnx"
 SPEC_FILE = "annotator.json"
 LABEL_KINDS = ("pos", "tag", "entity", "sentence", "relation")
 HASH_BUCKETS = (512, 4096, 512)  # prefix, suffix, shape

@@ -48,7 +48,7 @@ def with_source_verb(question: list[str], window: Window, ranks: Mapping[str, in
     """Put the verb in the form that the source has, wherever the runtime would mend it back."""
     source, tags = window.tokens.words, window.annotation.tag
     for i in window.sentence:
-        if tags[i] not in ("VBD", "VBZ", "VBP") or source[i] in question:
+        if tags[i] not in _FINITE or source[i] in question:
             continue
         form = third_person(source[i]) if tags[i] == "VBP" else base_form(source[i], ranks)
         if form in question and form not in ("have", "has", *DO):
