@@ -1,6 +1,6 @@
 """A checkpoint: a folder of JSON and safetensors that holds a whole model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +47,12 @@ class Checkpoint:
 
     def featurizer(self) -> Featurizer:
         return Featurizer(self.config.features, self.vocabulary, self.annotator.spec.labels)
+
+    def configured(self, config: ModelConfig) -> "Checkpoint":
+        """The same weights under a `config` that gives them the same shapes."""
+        network = Network(config, self.vocabulary)
+        network.load_state_dict(self.network.state_dict())
+        return replace(self, network=network)
 
     @classmethod
     def load(cls, folder: Path) -> "Checkpoint":

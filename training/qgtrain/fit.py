@@ -28,7 +28,10 @@ from qgtrain.words import choose_vocabulary
 
 @dataclass(frozen=True)
 class Sources:
-    """What a run starts from. `init_from` and `annotator` are shipped names or folders."""
+    """What a run starts from. `init_from` and `annotator` are shipped names or folders.
+
+    With `further`, the run is one more stage of `init_from`'s own training, not a fine-tuning.
+    """
 
     train: Path
     dev: Path
@@ -37,6 +40,7 @@ class Sources:
     init_from: str | None = None
     annotator: str = DEFAULT_MODEL
     taught: Path | None = None
+    further: bool = False
 
 
 def fit(
@@ -46,13 +50,18 @@ def fit(
     out: Path,
     resume: bool = False,
     device: str = "cpu",
+    dropout: float | None = None,
 ) -> Checkpoint:
-    """Train, and return the checkpoint that was best on dev."""
+    """Train, and return the checkpoint that was best on dev, or a further stage's last."""
     _check_destination(out, resume)
     start = Checkpoint.load(model_folder(sources.init_from)) if sources.init_from else None
     if start and start.config.name != config.name:
         raise QgError(f"{sources.init_from} holds a {start.config.name} model, not {config.name}")
     config = start.config if start else config
+    if dropout is not None:
+        config = replace(config, dropout=dropout)
+    start = start.configured(config) if start else None
+    tuned = None if sources.further else start
     annotator = start.annotator if start else TrainedAnnotator.load(model_folder(sources.annotator))
     rows = [read_rows(sources.train, sources.titles), read_rows(sources.dev)]
     rows.append(read_rows(sources.taught) if sources.taught else [])
@@ -64,27 +73,29 @@ def fit(
         config = replace(config, features=replace(config.features, picked_style=TAUGHT_STYLE))
 
     torch.manual_seed(schedule.seed)
-    if start:
-        checkpoint = grown(deepcopy(start), train, [row["question"] for row in rows[0]])
-        report_words(start, checkpoint, train)
+    if tuned:
+        checkpoint = grown(deepcopy(tuned), train, [row["question"] for row in rows[0]])
+        report_words(tuned, checkpoint, train)
     else:
-        checkpoint = _fresh(config, train, taught, annotator, sources.vectors)
+        checkpoint = start or _fresh(config, train, taught, annotator, sources.vectors)
     featurizer = checkpoint.featurizer()
     held_out = [make_example(config, featurizer, *pair) for pair in dev]
     others = [make_example(config, featurizer, *pair, taught=True) for pair in taught]
-    if start:
-        examples, rehearsed = tuning_examples(start, checkpoint, train, schedule.seed)
+    if tuned:
+        examples, rehearsed = tuning_examples(tuned, checkpoint, train, schedule.seed)
         others += rehearsed
     else:
         examples = [make_example(config, featurizer, *pair) for pair in train]
-    schedule = schedule.settled(len(train), start is not None, config.size)
+    schedule = schedule.settled(len(train), tuned is not None, config.size)
+    earlier = {"earlier": checkpoint.training} if sources.further else {}
     checkpoint.training = {
         "train": sources.train.name,
         "examples": len(train),
         "taught_examples": len(taught),
         "dev": sources.dev.name,
-        "fine_tuned": start is not None,
+        "fine_tuned": tuned is not None,
         **msgspec.structs.asdict(schedule),
+        **earlier,
     }
 
     identity = hashlib.sha256(msgspec.json.encode((config, schedule, rows, checkpoint.vocabulary)))
@@ -93,10 +104,10 @@ def fit(
     trainer = Trainer(checkpoint, schedule, out, identity.hexdigest(), device)
     if (out / RESUME_FILE).exists():
         trainer.resume()
-    trainer.run(examples, held_out, others)
+    trainer.run(examples, held_out, others, keep_last=sources.further)
     trained = Checkpoint.load(out)
-    if start:
-        report_scores(start, trained, dev)
+    if tuned:
+        report_scores(tuned, trained, dev)
     return trained
 
 

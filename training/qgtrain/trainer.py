@@ -78,7 +78,11 @@ class Trainer:
         self.best = math.inf
 
     def run(
-        self, train: Sequence[Example], dev: Sequence[Example], taught: Sequence[Example] = ()
+        self,
+        train: Sequence[Example],
+        dev: Sequence[Example],
+        taught: Sequence[Example] = (),
+        keep_last: bool = False,
     ) -> None:
         batches, per_epoch = self._batches(train, taught)
         saved = time.monotonic()
@@ -91,6 +95,7 @@ class Trainer:
                 progress.update(bar, advance=1, description=f"loss {loss:.2f}")
                 epoch_ends = self.step % per_epoch == 0 or self.step == len(batches)
                 if epoch_ends:
+                    self.best = math.inf if keep_last else self.best
                     self._keep_if_best(dev, self.step / per_epoch)
                 if epoch_ends or time.monotonic() - saved > _SAVE_SECONDS:
                     self._save_progress()

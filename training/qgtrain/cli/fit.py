@@ -31,6 +31,9 @@ def fit(
     size: Annotated[str | None, Option(help="compact (the default), paper or tiny.")] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     init_from: Annotated[str | None, Option(help="Fine-tune a shipped name or a folder.")] = None,
+    further: Annotated[
+        bool, Option("--further", help="Train --init-from for one more stage; do not fine-tune it.")
+    ] = False,
     titles: Titles = None,
     taught: Annotated[Path | None, input_file("Questions from `qgtrain rules` or `teach`.")] = None,
     taught_share: Annotated[
@@ -43,6 +46,7 @@ def fit(
     epochs: Annotated[float | None, Option(min=0.001, max=10_000, help=_SUITED)] = None,
     batch_size: Annotated[int | None, Option(min=1, help=_SUITED)] = None,
     rate: Annotated[float | None, Option(min=0, help="Peak learning rate.")] = None,
+    dropout: Annotated[float | None, Option(min=0, max=0.9, help="Change the model's.")] = None,
     seed: Annotated[int, Option(min=0, max=2**31)] = 1,
     device: Device = "auto",
     threads: Threads = None,
@@ -56,9 +60,11 @@ def fit(
         raise QgError(
             "--init-from keeps the model's size, words, annotator and heads; drop those flags"
         )
+    if further and not init_from:
+        raise QgError("--further needs --init-from, the model whose training goes on")
     set_up_torch(threads)
     config = configure(model, size or "compact", copy, coverage)
     schedule = Schedule(epochs or 0, batch_size or 0, rate, seed, taught_share)
-    sources = fitting.Sources(train, dev, titles, vectors, init_from, annotator, taught)
-    fitting.fit(config, sources, schedule, out, resume, choose_device(device))
+    sources = fitting.Sources(train, dev, titles, vectors, init_from, annotator, taught, further)
+    fitting.fit(config, sources, schedule, out, resume, choose_device(device), dropout)
     say(f"done; next: qgexport build --model {model} --checkpoint {out}")
