@@ -18,6 +18,9 @@ nanobind_add_module(_native NOMINSIZE STABLE_ABI
   ${LAYERS}/calls.cpp
   ${LAYERS}/glue.cpp
   ${LAYERS}/matrix.cpp
+  ${TEXT}/alignment.cpp
+  ${TEXT}/codes.cpp
+  ${TEXT}/features.cpp
   ${TEXT}/graph.cpp
   ${TEXT}/tokens.cpp)
 target_compile_options(_native PRIVATE -fno-math-errno -Wall -Wextra)

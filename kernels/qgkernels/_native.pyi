@@ -35,23 +35,24 @@ def matmul(tensors: _Arrays, matrix: Matrix) -> Call: ...
 def chain(calls: Sequence[Call], /) -> Call: ...
 def levels() -> list[Level]: ...
 def scan_tokens(
-    text: str,
-    search: Callable[[str, int], Any],
-    normal_form: Callable[[str], str],
-    capitals: bool,
-    /,
+    text: str, search: Callable[[str, int], Any], normal_form: Callable[[str], str], /
 ) -> tuple[list[str], list[str], list[int], list[int], list[bool]]: ...
-def automatic_route(
-    words: list[str],
-    glue: list[bool],
-    pos: list[str],
-    tag: list[str],
-    entity: list[str],
-    relation: list[str],
-    head: list[int],
-    sentence: tuple[int, int],
-    answer: tuple[int, int],
-    hops: int,
-    /,
-) -> list[list[int]]: ...
-def tree_tags(head: list[int], root: int, /) -> list[int]: ...
+def code_tokens(
+    ids: NDArray[Any],
+    tokens: Any,
+    word_ids: dict[str, int],
+    buckets: Sequence[int],
+    shape_of: Callable[[str], str],
+) -> None: ...
+def automatic_route(window: Any, hops: int, /) -> list[list[int]]: ...
+def fill_features(
+    table: NDArray[Any],
+    names: tuple[str, ...],
+    window: Any,
+    path: Any,
+    style: int,
+    vocabulary: Any,
+    labels: dict[str, dict[str, int]],
+    case_of: Callable[[str], int],
+) -> None: ...
+def align(forms: list[str], window: Any, /) -> list[int | None]: ...

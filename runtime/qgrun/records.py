@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Container, Mapping
-from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -44,15 +43,13 @@ RECORD_SCHEMA = {
 _ANSWER_LIKE = re.compile(r"answer|(?<![a-z])(?:ans|qas?)(?![a-z])", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Hints:
+class Hints(msgspec.Struct, frozen=True):
     """What a document's mark-up says about a passage. It is never written to the output."""
 
     terms: tuple[tuple[int, int], ...] = ()  # the character spans of bold or defined terms
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(msgspec.Struct, frozen=True):
     context: str
     answer: str | None
     answer_start: int | None

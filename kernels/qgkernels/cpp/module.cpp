@@ -101,7 +101,11 @@ NB_MODULE(_native, module) {
   module.def("chain", chain);
   module.def("levels", levels);
   module.def("scan_tokens", scan_tokens);
+  module.def("code_tokens", code_tokens, exact("ids"), nb::arg("tokens"), nb::arg("word_ids"), nb::arg("buckets"),
+             nb::arg("shape_of"));
   module.def("automatic_route", automatic_route);
-  module.def("tree_tags", tree_tags);
+  module.def("fill_features", fill_features, exact("table"), nb::arg("names"), nb::arg("window"),
+             nb::arg("path").none(), nb::arg("style"), nb::arg("vocabulary"), nb::arg("labels"), nb::arg("case_of"));
+  module.def("align", align);
   nb::set_leak_warnings(false);  // a daemon thread may hold a Call at exit
 }

@@ -3,8 +3,9 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from qgrun.decoding.job import Job
 from qgrun.decoding.prepare import Prepared
@@ -21,8 +22,7 @@ _ODDS_WEIGHT = 2  # of an answer's odds, beside those that its question is usabl
 _REPEAT_COST = 0.5  # in log odds, for each better question about the same sentence
 
 
-@dataclass(frozen=True, slots=True)
-class _Asked:
+class _Asked(Struct, frozen=True):
     job: Job
     found: SearchResult
     questions: list[Rated]

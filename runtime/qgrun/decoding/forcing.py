@@ -1,6 +1,6 @@
 """Words that the search must write: a prefix, or the whole of a question that is to be scored."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from qgkernels.search.beams import END, UNKNOWN
 from qgrun.decoding.job import Job

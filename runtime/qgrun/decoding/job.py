@@ -1,14 +1,13 @@
 """One question to be asked."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from qgrun.text.features.featurizer import Features
 from qgrun.text.features.paths import QueryPath
 from qgrun.text.features.window import Window
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(Struct, frozen=True):
     start: int  # in characters
     end: int
     tokens: range
@@ -16,8 +15,7 @@ class Answer:
     warning: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
+class Job(Struct, frozen=True):
     answer: Answer
     window: Window
     path: QueryPath | None

@@ -6,7 +6,8 @@ work is done, so it can decide what runs first and what a server admits.
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from qgrun.options import Options
 from qgrun.results import Result
@@ -28,11 +29,10 @@ _ANNOTATED_PER_QUESTION = 300  # the same, when all of a passage is read to pick
 _CHARACTERS_PER_ANSWER = 8  # ordinary prose has fewer answers than this allows
 
 
-@dataclass(slots=True)
-class Piece:
+class Piece(Struct):
     """Records that are prepared together and come out together."""
 
-    chunk: list[Numbered] = field(default_factory=list)
+    chunk: list[Numbered] = []
     cost: float = 0
     is_whole: bool = False  # whether it is known to be all of its job
 

@@ -1,7 +1,8 @@
 """The text stages: from records to the model's inputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from qgrun.decoding.forcing import forced_jobs
 from qgrun.decoding.job import Answer, Job
@@ -24,12 +25,11 @@ from qgrun.text.features.paths import (
 from qgrun.text.features.window import answer_tokens, cut_window, reach
 
 
-@dataclass(slots=True)
-class Prepared:
+class Prepared(Struct):
     record: Record
     passage: Passage
     answer: Answer | None  # the record's own
-    jobs: list[Job] = field(default_factory=list)
+    jobs: list[Job] = []
 
 
 class Preparer:

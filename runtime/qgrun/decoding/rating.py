@@ -1,7 +1,8 @@
 """Wording an answer's hypotheses, and letting the critic choose among them."""
 
 from collections.abc import Container
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from qgrun.decoding.alternatives import gist
 from qgrun.decoding.job import Job
@@ -20,8 +21,7 @@ _ENOUGH_IF_PICKED, _ENOUGH_IF_GIVEN = 0.8, 0.25
 _MARGIN = 0.1  # by which a later hypothesis must beat an earlier one
 
 
-@dataclass(frozen=True, slots=True)
-class Rated:
+class Rated(Struct, frozen=True):
     hypothesis: Hypothesis
     question: Alternative
     confidence: float

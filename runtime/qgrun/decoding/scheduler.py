@@ -29,7 +29,7 @@ LARGE_JOB = 2000  # the cost, with no pause in the work, at which worker process
 _MAX_WORKERS = 8  # about as many as one process can keep supplied
 _THREADS_PER_GIL = 3  # on a CPU, Python is about a third of the work
 _SWITCH_SECONDS = 0.0002
-_YOUNG_OBJECTS = 30_000  # more than a piece holds
+_YOUNG_OBJECTS = 200_000  # more than the caches and the pieces in flight hold
 
 Stream = Generator[tuple[list[Numbered], Rows], None, None]
 _Task = Callable[[], None]
@@ -43,7 +43,9 @@ def switch_quickly() -> None:
 
 def collect_rarely() -> None:
     """For programs too. The text stages make many lists and no cycles, and by default the garbage
-    collector spends a sixth of their time looking through those lists."""
+    collector spends a sixth of their time looking through those lists. Nor need it ever
+    look through the modules, as it would at exit."""
+    gc.freeze()
     gc.set_threshold(_YOUNG_OBJECTS)
 
 

@@ -3,10 +3,11 @@
 import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from qgkernels.search.beams import CARRIED, FREE, START, Array, Beams, Rules, SearchConfig, layout
@@ -20,15 +21,13 @@ Observer = Callable[[Mapping[str, Array]], None]  # shown the kernels' arrays af
 _COLDEST = 1e-3  # the kernels divide by the temperature
 
 
-@dataclass(frozen=True, slots=True)
-class Hypothesis:
+class Hypothesis(Struct, frozen=True):
     ids: list[int]  # without the end token
     score: float  # what the search ranks by; see `select_beams`
     uncertainty: float  # the mean over its steps, from 0 to 1
 
 
-@dataclass(frozen=True, slots=True)
-class SearchResult:
+class SearchResult(Struct, frozen=True):
     hypotheses: list[Hypothesis]  # best first
     path_weights: list[float] | None = None
 

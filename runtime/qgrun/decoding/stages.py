@@ -1,11 +1,11 @@
 """The text stages on either side of the search, which need no backend of their own."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import Any
 
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from qgrun.bundle.manifest import Bundle, Role
@@ -24,8 +24,7 @@ Arrays = Mapping[str, NDArray[Any]]
 Evaluate = Callable[[Role, Arrays], Arrays]
 
 
-@dataclass(frozen=True, slots=True)
-class Begun:
+class Begun(Struct, frozen=True):
     """Prepared records: what to search, and how to turn what is found into their rows."""
 
     examples: list[Features]

@@ -238,7 +238,8 @@ def _parsed(raw: object) -> Record | RecordError:
 def _without_passed_fields(record: Record) -> Record:
     """Its other fields go along only if the text stages have a warning to give about them."""
     reference = record.reference if isinstance(record.reference, str) else None
-    return replace(record, reference=reference, extra=record.extra if record.warnings() else {})
+    extra = record.extra if record.warnings() else {}
+    return msgspec.structs.replace(record, reference=reference, extra=extra)
 
 
 def _with_passed_fields(result: Result, identifier: Any, record: Record) -> Result:

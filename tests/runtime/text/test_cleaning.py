@@ -1,9 +1,10 @@
 """Prose as people paste it, under text features 2."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from qgrun.text.analysis import cleaning
 from qgrun.text.analysis.cleaning import clean
 from qgrun.text.analysis.passage import Passage
 
@@ -93,13 +94,15 @@ def test_offsets_stay_true_to_the_original(text):
         assert spelling == text[start:end] or set(text[start:end]) & set("&\n\u00ad")
 
 
-@pytest.mark.parametrize("stretch", [1, 2, 7, 40])
-def test_a_text_scanned_in_stretches_is_cleaned_as_a_whole_one_is(monkeypatch, stretch):
-    text = (
-        "The **mill** turned.12 It stood by [a river](http://x.y/z) &amp; a weir (see Figure 2), "
-        "and nothing in this long stretch of plain words is markup at all.[3][4] <p>It closed.5"
-    )
-    whole = clean(text)
-    monkeypatch.setattr("qgrun.text.analysis.cleaning._LONG_TEXT", 0)
-    monkeypatch.setattr("qgrun.text.analysis.cleaning._STRETCH", stretch)
-    assert clean(text) == whole and whole.text != text
+NOISY = [
+    *"`<>&[]!*_()¹\\•.,;: \n",
+    *("word", "Word", "12", "**", "[3]", "<p>", "<b>", "&amp;", "](x)", "(see it)", "1) ", ". "),
+    *("As shown in Figure 2", "as seen in Table 1,", "(Lee, 2001)", "was", "[[a]]", "٣"),
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(NOISY), max_size=20).map("".join))
+def test_the_quick_scan_misses_no_noise(text):
+    wanted = [match.span() for match in cleaning._NOISE.finditer(text)]
+    assert [match.span() for match in cleaning._noise_in(text)] == wanted

@@ -1,44 +1,23 @@
-// The twins of `find_entities`, `build_graph`, `plain_route` and `plain_tree_tags`.
+// The twins of `find_entities`, `build_graph` and `plain_route`.
 #include <algorithm>
 #include <cstdlib>
-#include <initializer_list>
 #include <numeric>
-#include <stdexcept>
-#include <string_view>
 #include <tuple>
 
 #include "text.h"
+#include "window.h"
 
 namespace nb = nanobind;
 
 namespace {
 
-constexpr int kNone = -1;
-constexpr int kMaxClimb = 6, kGuessedHops = 3, kMaxDepth = 9;
-
-using Positions = std::vector<int>;
-
-struct Column {
-  nb::list items;
-
-  std::string_view operator[](int i) const {
-    Py_ssize_t size;
-    const char* text = PyUnicode_AsUTF8AndSize(nb::object(items[i]).ptr(), &size);
-    if (!text) throw nb::python_error();
-    return {text, std::size_t(size)};
-  }
-  bool is(int i, std::initializer_list<std::string_view> values) const {
-    return std::find(values.begin(), values.end(), (*this)[i]) != values.end();
-  }
-};
+constexpr int kMaxClimb = 6, kGuessedHops = 3;
 
 struct Fact {
   int subject;
   Positions relation;
   int object;
 };
-
-bool holds(Span span, int i) { return span.first <= i && i < span.second; }
 
 Positions positions(int start, int stop) {
   Positions all(std::max(stop - start, 0));
@@ -51,25 +30,17 @@ Positions sorted(Positions values) {
   return values;
 }
 
-void check_heads(const Positions& head) {
-  for (int parent : head)
-    if (parent < 0 || parent >= int(head.size())) throw std::invalid_argument("a head is outside the window");
-}
+struct Sentence : Window {
+  using Window::Window;
 
-struct Sentence {
-  Column words, pos, tag, entity, relation;
-  nb::list glue;
-  Positions head;
-  Span span;
   std::vector<Span> entities;
   std::vector<Fact> facts;
 
-  bool glued(int i) const { return nb::cast<bool>(glue[i]); }
   bool is_verb(int i) const { return pos.is(i, {"VERB", "AUX"}); }
 
   bool ends_phrase(int i) const {
     if (pos.is(i, {"NOUN", "PROPN", "NUM"}) || tag[i] == "PRP") return true;
-    return entity[i] != "O" && pos[i] == "ADJ" && nb::cast<bool>(words.items[i].attr("isalnum")());
+    return entity[i] != "O" && pos[i] == "ADJ" && nb::cast<bool>(words.item(i).attr("isalnum")());
   }
 
   bool extends(Span phrase) const {
@@ -83,21 +54,15 @@ struct Sentence {
 
   void find_entities(Span given) {
     entities = {given};
-    for (int stop = span.second; stop > span.first;) {
+    for (int stop = sentence.second; stop > sentence.first;) {
       int start = stop - 1;
       if (!holds(given, start) && ends_phrase(start)) {
-        while (start > span.first && !holds(given, start - 1) && extends({start, stop})) --start;
+        while (start > sentence.first && !holds(given, start - 1) && extends({start, stop})) --start;
         entities.push_back({start, stop});
       }
       stop = start;
     }
     std::sort(entities.begin(), entities.end());
-  }
-
-  int root_of(Span phrase) const {
-    for (int i = phrase.second - 1; i >= phrase.first; --i)
-      if ((!holds(phrase, head[i]) || head[i] == i) && pos[i] != "PUNCT") return i;
-    return phrase.second - 1;
   }
 
   // Two entities keep the first fact that joins them.
@@ -117,7 +82,7 @@ struct Sentence {
       int node = head[root];
       Positions via;
       while (owner[node] == kNone && !is_verb(node) && via.size() < kMaxClimb) {
-        if (std::count(via.begin(), via.end(), node) || !holds(span, node)) break;
+        if (std::count(via.begin(), via.end(), node) || !holds(sentence, node)) break;
         via.push_back(node);
         node = head[node];
       }
@@ -125,7 +90,7 @@ struct Sentence {
         const Span own = entities[e], other = entities[owner[node]];
         const int start = std::min(own.second, other.second), stop = std::max(own.first, other.first);
         add(owner[node], via.empty() ? positions(std::max(start, stop - 1), stop) : sorted(via), e);
-      } else if (is_verb(node) && holds(span, node)) {
+      } else if (is_verb(node) && holds(sentence, node)) {
         if (!relation.is(root, {"nsubj", "nsubjpass"})) {
           arguments.emplace_back(node, via, e);
         } else if (subjects[node] == kNone) {
@@ -162,13 +127,9 @@ struct Sentence {
 
 }  // namespace
 
-std::vector<Positions> automatic_route(nb::list words, nb::list glue, nb::list pos, nb::list tag, nb::list entity,
-                                       nb::list relation, Positions head, Span sentence, Span answer, int hops) {
-  check_heads(head);
-  for (Span span : {sentence, answer})
-    if (span.first < 0 || span.first >= span.second || span.second > int(head.size()))
-      throw std::invalid_argument("a span is outside the window");
-  Sentence s{{words}, {pos}, {tag}, {entity}, {relation}, glue, std::move(head), sentence, {}, {}};
+std::vector<Positions> automatic_route(nb::handle window, int hops) {
+  Sentence s(window);
+  const Span answer = s.answer;
   s.find_entities(answer);
   s.add_dependency_facts();
   s.join_neighbours();
@@ -199,16 +160,4 @@ std::vector<Positions> automatic_route(nb::list words, nb::list glue, nb::list p
   }
   std::reverse(route.begin(), route.end());
   return route;
-}
-
-Positions tree_tags(const Positions& head, int root) {
-  check_heads(head);
-  Positions up(head.size(), kNone), tags;
-  for (int node = root, steps = 0; up.at(node) == kNone; node = head[node]) up[node] = steps++;
-  for (int i = 0; i < int(head.size()); ++i) {
-    int node = i, down = 0;
-    while (up[node] == kNone && down < kMaxDepth && head[node] != node) node = head[node], ++down;
-    tags.push_back(up[node] == kNone ? 0 : 1 + 7 * std::min(up[node], 7) + std::min(down, 6));
-  }
-  return tags;
 }

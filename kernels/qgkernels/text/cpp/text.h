@@ -5,16 +5,21 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 
+#include <optional>
 #include <vector>
 
-nanobind::tuple scan_tokens(nanobind::str text, nanobind::callable search, nanobind::callable normal_form,
-                            bool capitals);
+using IntTable = nanobind::ndarray<int, nanobind::ndim<2>, nanobind::c_contig, nanobind::device::cpu>;
 
-using Span = std::pair<int, int>;  // start and stop
+nanobind::tuple scan_tokens(nanobind::str text, nanobind::callable search, nanobind::callable normal_form);
 
-std::vector<std::vector<int>> automatic_route(nanobind::list words, nanobind::list glue, nanobind::list pos,
-                                              nanobind::list tag, nanobind::list entity, nanobind::list relation,
-                                              std::vector<int> head, Span sentence, Span answer, int hops);
+void code_tokens(IntTable ids, nanobind::handle tokens, nanobind::dict word_ids, const std::vector<unsigned>& buckets,
+                 nanobind::callable shape_of);
 
-std::vector<int> tree_tags(const std::vector<int>& head, int root);
+std::vector<std::vector<int>> automatic_route(nanobind::handle window, int hops);
+
+void fill_features(IntTable table, nanobind::tuple names, nanobind::handle window, nanobind::handle path, int style,
+                   nanobind::handle vocabulary, nanobind::dict labels, nanobind::callable case_of);
+
+std::vector<std::optional<int>> align(nanobind::list forms, nanobind::handle window);

@@ -1,30 +1,41 @@
-// The twin of `plain_scan` in tokens.py. Plain words and their commas and full stops are most of any
-// prose, and are cut here; the pattern is asked only about the rest.
+// The twin of `plain_scan` in tokens.py. Plain words and their punctuation are most of any prose, and
+// are cut here; the pattern is asked only about the rest.
 #include <memory>
 
 #include "text.h"
-
-namespace nb = nanobind;
+#include "words.h"
 
 namespace {
 
 constexpr long kMostLetters = 64;
 
-bool is_lower(Py_UCS4 c) { return c >= 'a' && c <= 'z'; }
-bool is_upper(Py_UCS4 c) { return c >= 'A' && c <= 'Z'; }
+bool is_mark(Py_UCS4 c) { return c == '(' || c == ')' || c == ';' || c == ':' || c == '"'; }
+
+// Whether a full stop after this word cannot belong to it: patterns.py has the abbreviations.
+bool ends_before_stop(const Py_UCS4* word, long size) {
+  constexpr std::string_view kLongest = "approx";
+  if (std::equal(word, word + size, kLongest.begin(), kLongest.end(), [](Py_UCS4 a, Py_UCS4 b) { return a == b; }))
+    return false;
+  return is_digit(word[0]) || size >= (is_lower(word[0]) ? 3 : 5);
+}
 
 // Where the token that starts at `at` ends, or `at` if only the pattern can tell. `text` ends in 0.
-long plain_end(const Py_UCS4* text, long at, bool capitals) {
-  if (text[at] == ',' || text[at] == '.') return text[at + 1] == ' ' ? at + 1 : at;
-  if (!is_lower(text[at]) && !(capitals && is_upper(text[at]))) return at;
-  long end = at + 1;
-  while (end - at < kMostLetters && is_lower(text[end])) ++end;
-  return end - at > 1 && (text[end] == ' ' || text[end] == ',') ? end : at;
+long plain_end(const Py_UCS4* text, long at) {
+  const auto is_gap = [=](long i) { return text[i] == ' ' || !text[i]; };
+  if (text[at] == ',' || text[at] == '.') return is_gap(at + 1) ? at + 1 : at;
+  if (is_mark(text[at])) return text[at + 1] < 128 ? at + 1 : at;
+  long end = at;
+  while (end - at < kMostLetters && (is_lower(text[end]) || is_upper(text[end]) || is_digit(text[end]))) ++end;
+  if (end == at) return at;
+  const Py_UCS4 next = text[end];
+  if (next == ',') return is_gap(end + 1) ? end : at;
+  if (next == '.') return is_gap(end + 1) && ends_before_stop(text + at, end - at) ? end : at;
+  return next == ' ' || next == ')' || next == ';' || next == '"' ? end : at;
 }
 
 }  // namespace
 
-nb::tuple scan_tokens(nb::str text, nb::callable search, nb::callable normal_form, bool capitals) {
+nb::tuple scan_tokens(nb::str text, nb::callable search, nb::callable normal_form) {
   const long size = nb::len(text);
   const std::unique_ptr<Py_UCS4, void (*)(void*)> characters(PyUnicode_AsUCS4Copy(text.ptr()), PyMem_Free);
   if (!characters) throw nb::python_error();
@@ -34,8 +45,8 @@ nb::tuple scan_tokens(nb::str text, nb::callable search, nb::callable normal_for
       ++at;
       continue;
     }
-    long end = plain_end(characters.get(), at, capitals);
-    const bool is_normal = end > at && !is_upper(characters.get()[at]);
+    long end = plain_end(characters.get(), at);
+    const bool is_normal = end > at && std::none_of(characters.get() + at, characters.get() + end, is_upper);
     if (end == at) {
       const nb::object match = search(text, at);
       if (match.is_none()) break;

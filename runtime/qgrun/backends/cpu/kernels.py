@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+from msgspec import Struct
 
 from qgkernels.layers import reference as layers
 from qgkernels.search import reference
@@ -12,8 +13,7 @@ from qgkernels.search import reference
 Run = Callable[[int], None]  # on that many leading rows
 
 
-@dataclass(frozen=True)
-class Kernels:
+class Kernels(Struct, frozen=True):
     name: str
     bind: Callable[..., Run]
     bind_layer: Callable[..., Run]

@@ -4,8 +4,6 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -13,7 +11,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from qgrun.text.analysis.tokens import Tokens, composed, last_part, normal_form
+from qgkernels.text import native_text
+from qgrun.text.analysis.tokens import Tokens, composed, last_part
 
 SPEC_FILE = "annotator.json"
 LABEL_KINDS = ("pos", "tag", "entity", "sentence", "relation")
@@ -34,8 +33,7 @@ class AnnotatorSpec(msgspec.Struct, frozen=True):
     features_version: int = 1  # of the tokens that it learned from, and so of its model's inputs
 
 
-@dataclass(frozen=True, slots=True)
-class Annotation:
+class Annotation(msgspec.Struct, frozen=True):
     """One entry per token. A root is its own head; heads are chosen alone, so cycles can occur."""
 
     pos: list[str]  # Universal Dependencies
@@ -68,33 +66,39 @@ class TokenCoder:
     """Turns tokens into the network's ids: word, prefix, suffix, shape, and whether glued."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        word_ids = {word: i for i, word in enumerate(words)}
+        self.word_ids = {word: i for i, word in enumerate(words)}
 
-        @lru_cache(maxsize=32768)
-        def code(spelling: str) -> tuple[int, ...]:
-            word = normal_form(spelling)
-            prefixes, suffixes, shapes = HASH_BUCKETS
-            return (
-                word_ids.get(word) or word_ids.get(last_part(word), 0),
+    def __call__(self, tokens: Tokens) -> NDArray[np.int32]:
+        ids = np.empty((len(tokens), 5), np.int32)
+        self.fill(ids, tokens)
+        return ids
+
+    def fill(self, ids: NDArray[np.int32], tokens: Tokens) -> None:
+        """Write the ids into the first rows of `ids`."""
+        if native := native_text():
+            native.code_tokens(ids, tokens, self.word_ids, HASH_BUCKETS, _shape)
+        else:
+            ids[: len(tokens)] = self.plain_codes(tokens)
+
+    def plain_codes(self, tokens: Tokens) -> NDArray[np.int32]:
+        prefixes, suffixes, shapes = HASH_BUCKETS
+        codes = [
+            (
+                self.word_ids.get(word) or self.word_ids.get(last_part(word), 0),
                 zlib.crc32(word[:2].encode()) % prefixes,
                 zlib.crc32(word[-3:].encode()) % suffixes,
                 zlib.crc32(_shape(spelling).encode()) % shapes,
+                glued,
             )
-
-        self._code = code
-
-    def __call__(self, tokens: Tokens) -> NDArray[np.int32]:
-        ids = np.zeros((len(tokens), 5), np.int32)
-        codes = chain.from_iterable(map(self._code, tokens.spellings))
-        ids[:, :4] = np.fromiter(codes, np.int32, 4 * len(tokens)).reshape(-1, 4)
-        ids[:, 4] = tokens.glue
-        return ids
+            for word, spelling, glued in zip(
+                tokens.words, tokens.spellings, tokens.glue, strict=True
+            )
+        ]
+        return np.array(codes, np.int32).reshape(-1, 5)
 
 
 def _shape(spelling: str) -> str:
-    if spelling.isascii():
-        return _short_runs(spelling.translate(_ASCII_SHAPES))
-    return _short_runs("".join(map(_shape_of, composed(spelling))))
+    return re.sub(r"(.)\1{4,}", r"\1\1\1\1", "".join(map(_shape_of, composed(spelling))))
 
 
 def _shape_of(character: str) -> str:
@@ -103,14 +107,6 @@ def _shape_of(character: str) -> str:
     if character.isalpha():
         return "x"
     return "d" if character.isdigit() else character
-
-
-@lru_cache(maxsize=4096)
-def _short_runs(shape: str) -> str:
-    return re.sub(r"(.)\1{4,}", r"\1\1\1\1", shape)
-
-
-_ASCII_SHAPES = "".join(_shape_of(chr(code)) for code in range(128))
 
 
 def consistent(marks: list[str]) -> list[str]:
@@ -135,7 +131,7 @@ class Annotator:
         self._coder = TokenCoder(spec.words)
         self._names = [np.array(spec.labels[kind], object) for kind in LABEL_KINDS]
         self.features_version = spec.features_version
-        self.known = frozenset(spec.words)
+        self.known = self._coder.word_ids
         self.common = frozenset(spec.words[:_COMMON_WORDS])
         self._run = run
         self._spread = spread
@@ -159,7 +155,7 @@ class Annotator:
         lengths = np.array([len(segment) for segment in segments], np.int32)
         ids = np.zeros((len(segments), lengths.max(), 5), np.int32)
         for row, segment in zip(ids, segments, strict=True):
-            row[: len(segment)] = self._coder(segment)
+            self._coder.fill(row, segment)
         labels = self._run({"ids": ids, "lengths": lengths})  # [B, S, label kinds and head]
         columns = [names[labels[..., i]] for i, names in enumerate(self._names)]
         annotations = []

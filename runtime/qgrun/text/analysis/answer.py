@@ -6,10 +6,11 @@ import unicodedata
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from itertools import chain
+
+from msgspec import Struct
 
 from qgrun.errors import RecordError, quoted
 from qgrun.text.analysis.tokens import plain_quotes
@@ -34,8 +35,7 @@ _PIECE_OR_JOINT = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Located:
+class Located(Struct, frozen=True):
     """The answer is `context[start:end]`."""
 
     start: int

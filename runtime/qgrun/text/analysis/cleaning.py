@@ -8,7 +8,8 @@ line-end hyphen, becomes `SWALLOWED`.
 import html
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 HIDDEN = "\0"
 SWALLOWED = "\u00ad"  # the soft hyphen, which tokens hold and spellings drop
@@ -26,7 +27,6 @@ _TARGET = r"\((?:[^()\n]|\([^()\n]{0,99}\)){0,500}\)"
 # Every repeat is bounded, so the scan is linear. A name tells `_Cleaner` what to do with a match.
 _NOISE = re.compile(
     rf"""
-      (?=[`<&\[!*_~(¹²³⁰-⁹\dAaSs•▪●◦‣\\])
       (?: `{{1,2}}(?P<code>[^`\n]{{1,200}})`{{1,2}}(?!`)
       | (?P<block>(?i:</?(?:{_BLOCK_TAGS})(?:\s[^<>]{{0,500}})?/?>)|[•▪●◦‣])
       | (?P<hide>
@@ -57,6 +57,8 @@ _NOISE = re.compile(
     """,
     re.VERBOSE,
 )
+# Where a match of that can start. A scan for these is quick, and lets go of the GIL between them.
+_MAY_BE_NOISE = re.compile(r"[`<&\[!*_(¹²³⁰-⁹\d•▪●◦‣\\Aa](?:(?<![Aa])|(?=s ))")
 _HTML_BOLD = re.compile(r"<(b|strong|dfn)>([^<>]{1,200})</\1>", re.IGNORECASE)
 _BROKEN_WORD = re.compile(r"(?<=[^\W\d_])[-‐\u00ad][ \t]{0,9}\r?\n[ \t]{0,40}(?=\w)")
 _COMPOUND = re.compile(r"\b\w{1,40}-\w{1,40}")
@@ -81,15 +83,12 @@ _RUNS_ON = re.compile(
     r"|[,-])$"
 )
 _SHORT_LINE = 48  # characters; a wrapped line is longer
-_LONG_TEXT = 20_000  # one scan of more characters would keep the GIL from other threads
-_STRETCH = 500
 
 
-@dataclass(slots=True)
-class Cleaned:
+class Cleaned(Struct):
     text: str
-    blocks: list[int] = field(default_factory=list)  # offsets of headings, items and paragraphs
-    terms: list[tuple[int, int]] = field(default_factory=list)  # the spans in bold
+    blocks: list[int] = []  # offsets of headings, items and paragraphs
+    terms: list[tuple[int, int]] = []  # the spans in bold
 
 
 def clean(text: str) -> Cleaned:
@@ -114,18 +113,13 @@ def names_a_reference(word: str) -> bool:
 
 
 def _noise_in(text: str) -> Iterator[re.Match[str]]:
-    """What `_NOISE.finditer` gives, found a stretch at a time in a long text."""
-    if len(text) <= _LONG_TEXT:
-        yield from _NOISE.finditer(text)
-        return
-    up_to_noise = re.compile(rf"(?s:.{{0,{_STRETCH}}}?)(?={_NOISE.pattern})", _NOISE.flags)
+    """What `_NOISE.finditer` gives."""
     at = 0
-    while at < len(text):
-        if (gap := up_to_noise.match(text, at)) and (match := _NOISE.match(text, gap.end())):
+    while place := _MAY_BE_NOISE.search(text, at):
+        match = _NOISE.match(text, place.start())
+        if match:
             yield match
-            at = match.end()
-        else:
-            at += _STRETCH
+        at = (match or place).end()
 
 
 def _without_noise(match: re.Match[str], cleaned: Cleaned) -> str:

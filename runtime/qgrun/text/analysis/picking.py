@@ -8,7 +8,6 @@ and that its sentence can be turned into a question about it.
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -34,8 +33,7 @@ _ASKABLE_WEIGHT = 0.4
 _MARKED_ODDS = 1.0  # of a term that the author set in bold
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(msgspec.Struct, frozen=True):
     span: range  # of the passage's tokens
     head: int
     kind: str
@@ -43,8 +41,7 @@ class Candidate:
     traits: list[str]
 
 
-@dataclass(frozen=True, slots=True)
-class Pick:
+class Pick(msgspec.Struct, frozen=True):
     span: range
     odds: float  # a logarithm
 

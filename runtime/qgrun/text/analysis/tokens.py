@@ -1,8 +1,9 @@
 """Tokens with offsets into the original string."""
 
 import unicodedata
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
 
 from qgkernels.text import native_text
 from qgrun.text.analysis.cleaning import HIDDEN, SWALLOWED
@@ -14,8 +15,7 @@ _NATIVE_CHARACTERS = 50_000  # the C++ would keep the GIL from other threads thr
 _PLAIN = str.maketrans("‘’‚‛′`´“”„‟«»‐‑−", "'''''''\"\"\"\"\"\"---", "\u00ad")
 
 
-@dataclass(frozen=True, slots=True)
-class Tokens:
+class Tokens(Struct, frozen=True):
     """Token `i` lies at `text[starts[i]:ends[i]]`; `words[i]` is the form that models see."""
 
     spellings: list[str]
@@ -66,9 +66,7 @@ def tokenize(text: str, version: int = 1) -> Tokens:
     """From version 2, `text` may have been through `clean`."""
     pattern = token_pattern(version)
     if (native := native_text()) and len(text) <= _NATIVE_CHARACTERS:
-        spellings, words, starts, ends, glue = native.scan_tokens(
-            text, pattern.search, normal_form, version > 1
-        )
+        spellings, words, starts, ends, glue = native.scan_tokens(text, pattern.search, normal_form)
         tokens = Tokens(spellings, words, starts, ends, glue, version)
     else:
         tokens = plain_scan(text, version)

@@ -1,8 +1,7 @@
 """A window and its path as the arrays that an encoder reads."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import repeat
 from pathlib import Path
 
 import msgspec
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qgkernels.search.beams import PAD, UNKNOWN
+from qgkernels.text import native_text
 from qgrun.errors import QgError
 from qgrun.text.analysis.annotator import LABEL_KINDS
 from qgrun.text.analysis.tokens import ARTICLES
@@ -46,8 +46,7 @@ class FeatureSpec(msgspec.Struct, frozen=True):
     picked_style: int | None = None  # for answers that the runtime picked, if it differs
 
 
-@dataclass(frozen=True, slots=True)
-class Features:
+class Features(msgspec.Struct, frozen=True):
     """One example. An output id of `outputs + i` stands for the source word first seen at `i`."""
 
     words: Ints  # [S] input ids
@@ -73,6 +72,29 @@ class Featurizer:
     ) -> Features:
         """`style` replaces the model's usual one."""
         style = self.spec.style if style is None else style
+        table = self.table(window, path, style)
+        return Features(
+            words=table[0],
+            tags=table[3:].T,
+            source_ids=table[1],
+            first=table[2],
+            sentence=window.sentence,
+            giveaway=_giveaway(window),
+            path_words=self._path_words(path) if path else None,
+        )
+
+    def table(self, window: Window, path: QueryPath | None, style: int) -> Ints:
+        """[3 + columns, S]: input ids, output ids, first occurrences, and then the tags."""
+        native = native_text()
+        if not native:
+            return self.plain_table(window, path, style)
+        table = np.empty((3 + len(self.spec.tags), len(window.tokens)), np.int32)
+        native.fill_features(
+            table, self.spec.tags, window, path, style, self.vocabulary, self._labels, tags.case_of
+        )
+        return table
+
+    def plain_table(self, window: Window, path: QueryPath | None, style: int) -> Ints:
         outputs = self.vocabulary.outputs
         ids = self.vocabulary.ids(window.tokens.words)
         seen: dict[str, int] = {}
@@ -86,16 +108,7 @@ class Featurizer:
             [style] * len(ids) if name == "style" else self._column(name, window, path, ids)
             for name in self.spec.tags
         ]
-        table = np.fromiter(chain(ids, source_ids, first, *columns), np.int32).reshape(-1, len(ids))
-        return Features(
-            words=table[0],
-            tags=table[3:].T,
-            source_ids=table[1],
-            first=table[2],
-            sentence=window.sentence,
-            giveaway=_giveaway(window),
-            path_words=self._path_words(path) if path else None,
-        )
+        return np.array([ids, source_ids, first, *columns], np.int32)
 
     def _column(
         self, name: str, window: Window, path: QueryPath | None, ids: list[int]

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+
+from msgspec import Struct
 
 from qgrun.text.analysis.annotator import Annotation
 from qgrun.text.analysis.entities import find_entities, root_of
@@ -15,8 +16,7 @@ _SUBJECTS = frozenset({"nsubj", "nsubjpass"})
 _MAX_CLIMB = 6  # also ends a walk round a cycle of heads
 
 
-@dataclass(frozen=True, slots=True)
-class Fact:
+class Fact(Struct, frozen=True):
     """Two indices into `Graph.entities`, and the positions of the words that relate them."""
 
     subject: int
@@ -24,8 +24,7 @@ class Fact:
     object: int
 
 
-@dataclass(frozen=True, slots=True)
-class Graph:
+class Graph(Struct, frozen=True):
     """Always connected, so that a path joins any two entities."""
 
     entities: list[range]

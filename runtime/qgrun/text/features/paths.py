@@ -1,7 +1,8 @@
 """Query paths: walks through the graph that start at the answer."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from qgkernels.text import native_text
 from qgrun.errors import RecordError, quoted
@@ -22,8 +23,7 @@ _GUESSED_HOPS = 3
 Route = list[list[int]]  # the positions of each relation and entity that follows the answer
 
 
-@dataclass(frozen=True, slots=True)
-class Component:
+class Component(Struct, frozen=True):
     """An entity or a relation. `positions` index the window; none if the text is not there."""
 
     text: str
@@ -31,8 +31,7 @@ class Component:
     positions: tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class QueryPath:
+class QueryPath(Struct, frozen=True):
     """Entity, relation, entity, ... Models are told when the end is only a guess."""
 
     components: list[Component]
@@ -48,11 +47,7 @@ def window_graph(window: Window) -> Graph:
 def automatic_path(window: Window, hops: int | None = None) -> QueryPath:
     """End at the entity most likely to be asked about, or as near as can be to `hops` away."""
     if native := native_text():
-        tokens, labels = window.tokens, window.annotation
-        route = native.automatic_route(
-            tokens.words, tokens.glue, labels.pos, labels.tag, labels.entity, labels.relation,
-            labels.head, _edges(window.sentence), _edges(window.answer), hops or 0,
-        )  # fmt: skip
+        route = native.automatic_route(window, hops or 0)
     else:
         route = plain_route(window, hops)
     return QueryPath(_components(window, route), not hops)
@@ -185,10 +180,6 @@ def _find(window: Window, words: list[str], near: int) -> range:
         and (i >= answer.stop or i + len(words) <= answer.start)
     ]
     return min(spans, key=lambda span: abs(span.start - near), default=range(0))
-
-
-def _edges(span: range) -> tuple[int, int]:
-    return span.start, span.stop
 
 
 def _route(window: Window, graph: Graph, facts: list[Fact]) -> Route:

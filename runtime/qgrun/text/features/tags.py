@@ -2,10 +2,8 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 
-from qgkernels.text import native_text
 from qgrun.text.analysis.entities import root_of
 from qgrun.text.features.paths import QueryPath
 from qgrun.text.features.window import Window
@@ -55,12 +53,11 @@ def case_tags(window: Window) -> list[int]:
     tokens = window.tokens
     return [
         case + 5 * glued
-        for case, glued in zip(map(_case, tokens.spellings), tokens.glue, strict=True)
+        for case, glued in zip(map(case_of, tokens.spellings), tokens.glue, strict=True)
     ]
 
 
-@lru_cache(maxsize=32768)
-def _case(spelling: str) -> int:
+def case_of(spelling: str) -> int:
     if spelling.islower():
         return 0
     if spelling.isupper():
@@ -100,12 +97,7 @@ def position_tags(window: Window) -> list[int]:
 
 def tree_tags(window: Window) -> list[int]:
     """Steps up the dependency tree from the answer, and then down, to reach each token."""
-    native = native_text()
-    tags: Callable[[list[int], int], list[int]] = native.tree_tags if native else plain_tree_tags
-    return tags(window.annotation.head, root_of(window.annotation, window.answer))
-
-
-def plain_tree_tags(heads: list[int], node: int) -> list[int]:
+    heads, node = window.annotation.head, root_of(window.annotation, window.answer)
     steps: dict[int, tuple[int, int]] = {}
     while node not in steps:
         steps[node] = (len(steps), 0)

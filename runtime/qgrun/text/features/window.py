@@ -1,6 +1,6 @@
 """The part of a passage that a model reads: the answer's sentence and a little around it."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from qgrun.errors import RecordError
 from qgrun.text.analysis.annotator import Annotation
@@ -10,8 +10,7 @@ from qgrun.text.analysis.tokens import Tokens, tokenize
 MAX_ANSWER = 96
 
 
-@dataclass(frozen=True, slots=True)
-class Window:
+class Window(Struct, frozen=True):
     """`answer` and `sentence` index `tokens`, whose offsets point into `text`."""
 
     text: str

@@ -1,7 +1,8 @@
 """Output ids as words, spelled as the source spells them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from qgrun.text.analysis.tokens import ARTICLES
 from qgrun.text.features.vocabulary import Vocabulary
@@ -13,8 +14,7 @@ _AUXILIARIES = {"is", "are", "was", "were", "did", "does", "do", "has", "had", "
 _NOT_NAMES = ("", "CARDINAL", "ORDINAL", "DATE", "TIME", "QUANTITY", "PERCENT", "MONEY")
 
 
-@dataclass(slots=True)
-class Word:
+class Word(Struct):
     form: str  # as the model sees it
     spelling: str
     position: int | None  # in the window, if it is spelled as it is there

@@ -1,0 +1,71 @@
+// The twin of `TokenCoder.plain_codes` in annotator.py.
+#include <array>
+#include <stdexcept>
+#include <string>
+
+#include "text.h"
+#include "words.h"
+
+namespace {
+
+constexpr int kLongestRun = 4;
+
+constexpr auto kCrcOfByte = [] {
+  std::array<unsigned, 256> table{};
+  for (unsigned byte = 0; byte < 256; ++byte) {
+    unsigned crc = byte;
+    for (int bit = 0; bit < 8; ++bit) crc = crc & 1 ? (crc >> 1) ^ 0xedb88320 : crc >> 1;
+    table[byte] = crc;
+  }
+  return table;
+}();
+
+unsigned crc32(std::string_view text) {
+  unsigned crc = ~0u;
+  for (unsigned char byte : text) crc = kCrcOfByte[(crc ^ byte) & 255] ^ (crc >> 8);
+  return ~crc;
+}
+
+bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
+
+std::string_view prefix(std::string_view word, int characters) {
+  std::size_t end = 0;
+  while (end < word.size() && (!starts_character(word[end]) || characters--)) ++end;
+  return word.substr(0, end);
+}
+
+std::string_view suffix(std::string_view word, int characters) {
+  std::size_t start = word.size();
+  while (start && characters) characters -= starts_character(word[--start]);
+  return word.substr(start);
+}
+
+std::string ascii_shape(std::string_view spelling) {
+  std::string shape;
+  int run = 0;
+  for (char c : spelling) {
+    const char kind = is_upper(c) ? 'X' : is_lower(c) ? 'x' : is_digit(c) ? 'd' : c;
+    run = !shape.empty() && shape.back() == kind ? run + 1 : 1;
+    if (run <= kLongestRun) shape += kind;
+  }
+  return shape;
+}
+
+}  // namespace
+
+void code_tokens(IntTable ids, nb::handle tokens, nb::dict word_ids, const std::vector<unsigned>& buckets,
+                 nb::callable shape_of) {
+  const Column words(tokens.attr("words")), spellings(tokens.attr("spellings")), glue(tokens.attr("glue"));
+  const int size = words.size();
+  if (int(ids.shape(0)) < size || ids.shape(1) != 5) throw std::invalid_argument("the ids have the wrong shape");
+  for (int i = 0; i < size; ++i) {
+    const std::string_view word = words[i], spelling = spellings[i];
+    const int id = id_of(words.item(i), word_ids, 0);
+    const unsigned shape = is_ascii(spelling) ? crc32(ascii_shape(spelling)) : crc32(utf8(shape_of(spellings.item(i))));
+    ids(i, 0) = id ? id : id_of_last_part(word, word_ids, 0);
+    ids(i, 1) = crc32(prefix(word, 2)) % buckets.at(0);
+    ids(i, 2) = crc32(suffix(word, 3)) % buckets.at(1);
+    ids(i, 3) = shape % buckets.at(2);
+    ids(i, 4) = glue.item(i).is(Py_True);
+  }
+}
