@@ -19,9 +19,11 @@ nanobind_add_module(_native NOMINSIZE STABLE_ABI
   ${LAYERS}/glue.cpp
   ${LAYERS}/matrix.cpp
   ${TEXT}/alignment.cpp
+  ${TEXT}/checks.cpp
   ${TEXT}/codes.cpp
   ${TEXT}/features.cpp
   ${TEXT}/graph.cpp
+  ${TEXT}/padding.cpp
   ${TEXT}/tokens.cpp)
 target_compile_options(_native PRIVATE -fno-math-errno -Wall -Wextra)
 target_link_libraries(_native PRIVATE Threads::Threads)

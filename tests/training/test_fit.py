@@ -79,6 +79,20 @@ def test_fine_tuning_from_shipped_weights(fit, tmp_path, monkeypatch):
     assert "holds a ean model" in fit("other", "--init-from", "ean", fresh=()).err
 
 
+def test_a_further_stage_keeps_the_words_and_its_last_weights(fit, tmp_path, monkeypatch):
+    assert fit("first", "--epochs", 0.5).status == 0
+    scores = iter([1.0, 2.0])
+    monkeypatch.setattr("qgtrain.trainer.dev_loss", lambda *_: next(scores))
+    flags = "--init-from", tmp_path / "first", "--further", "--dropout", 0.3, "--taught", GATE_ROWS
+    assert fit("second", *flags, fresh=()).status == 0
+    first, second = (Checkpoint.load(tmp_path / name) for name in ("first", "second"))
+    assert second.vocabulary == first.vocabulary
+    assert (second.config.dropout, second.training["best_epoch"]) == (0.3, 2)
+    assert (first.config.features.picked_style, second.config.features.picked_style) == (None, 32)
+    assert second.training["earlier"] == first.training
+    assert "needs --init-from" in fit("third", "--further").err
+
+
 def test_heads_are_options(fit, tmp_path):
     fit("run", "--copy", "none", "--coverage", "position", "--epochs", 0.1)
     config = Checkpoint.load(tmp_path / "run").config

@@ -60,8 +60,7 @@ def fit(
     config = start.config if start else config
     if dropout is not None:
         config = replace(config, dropout=dropout)
-    start = start.configured(config) if start else None
-    tuned = None if sources.further else start
+    tuned = start.configured(config) if start and not sources.further else None
     annotator = start.annotator if start else TrainedAnnotator.load(model_folder(sources.annotator))
     rows = [read_rows(sources.train, sources.titles), read_rows(sources.dev)]
     rows.append(read_rows(sources.taught) if sources.taught else [])
@@ -69,15 +68,17 @@ def fit(
     train, dev, taught = (
         read_windows(part, annotator.annotator(), config.features) if part else [] for part in rows
     )
-    if taught and config.origin_styles and not start:
+    if taught and config.origin_styles and not tuned:
         config = replace(config, features=replace(config.features, picked_style=TAUGHT_STYLE))
 
     torch.manual_seed(schedule.seed)
     if tuned:
         checkpoint = grown(deepcopy(tuned), train, [row["question"] for row in rows[0]])
         report_words(tuned, checkpoint, train)
+    elif start:
+        checkpoint = start.configured(config)
     else:
-        checkpoint = start or _fresh(config, train, taught, annotator, sources.vectors)
+        checkpoint = _fresh(config, train, taught, annotator, sources.vectors)
     featurizer = checkpoint.featurizer()
     held_out = [make_example(config, featurizer, *pair) for pair in dev]
     others = [make_example(config, featurizer, *pair, taught=True) for pair in taught]

@@ -1,7 +1,7 @@
 """Fitting and measuring the logistic regressions that pick answers."""
 
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from qgrun.text.analysis.picking import Picker, candidates
 from qgtrain.data import Row, read_records
 from qgtrain.evaluation.answerability import squad_words
 from qgtrain.regression import fit_logistic
-from qgtrain.rules.rows import rule_questions
 
 _MIN_COUNT = 25
 _SHRINKAGE = 1.5
@@ -60,15 +59,14 @@ def with_terms(annotator: Annotator, path: Path) -> list[Marked]:
 
 
 def fit_picker(
-    asked: Sequence[Marked], terms: Sequence[Marked], common: Container[str]
+    asked: Sequence[Marked], terms: Sequence[Marked], ranks: Mapping[str, int]
 ) -> dict[str, list[float]]:
-    """Each trait's weight for each of the picker's targets. The rules say what is askable."""
+    """Each trait's weight for each of the picker's targets."""
     traits, labels = [], []
     for target, part in enumerate((asked, terms)):
         for marked in part:
-            askable = {span for span, words in rule_questions(marked.passage) if words}
-            for candidate in candidates(marked.passage, common):
-                label = [torch.nan, torch.nan, float(candidate.span in askable)]
+            for candidate in candidates(marked.passage, ranks):
+                label = [torch.nan, torch.nan]
                 label[target] = float(marked.holds(candidate.span))
                 traits.append(candidate.traits)
                 labels.append(label)
@@ -83,12 +81,12 @@ def fit_picker(
 
 
 def match_rates(
-    picker: Picker, marked: Sequence[Marked], common: Container[str], count: int = 5
+    picker: Picker, marked: Sequence[Marked], ranks: Mapping[str, int], count: int = 5
 ) -> dict[str, float]:
     """Of `count` picks a passage, the percentage that are marked phrases, and the reverse."""
     picks = hits = 0
     for item in marked:
-        picked = {item.words(pick.span) for pick in picker(item.passage, count, common)}
+        picked = {item.words(pick.span) for pick in picker(item.passage, count, ranks)}
         picks += len(picked)
         hits += len(picked & item.phrases)
     phrases = sum(len(item.phrases) for item in marked)

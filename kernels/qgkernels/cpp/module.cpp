@@ -106,6 +106,8 @@ NB_MODULE(_native, module) {
   module.def("automatic_route", automatic_route);
   module.def("fill_features", fill_features, exact("table"), nb::arg("names"), nb::arg("window"),
              nb::arg("path").none(), nb::arg("style"), nb::arg("vocabulary"), nb::arg("labels"), nb::arg("case_of"));
+  module.def("fill_rows", fill_rows, exact("table"), nb::arg("rows"));
+  module.def("question_traits", question_traits);
   module.def("align", align);
   nb::set_leak_warnings(false);  // a daemon thread may hold a Call at exit
 }

@@ -90,7 +90,7 @@ class Preparer:
             warnings.append(answer.warning)
         if window.clipped:
             warnings.append(f"the sentence is very long; read {len(window.sentence)} tokens of it")
-        if looks_foreign(window, self._annotator.known):
+        if looks_foreign(window, self._annotator.ranks):
             warnings.append("the text does not look like English, the only language supported")
         path = None
         if not spec.paths:
@@ -118,7 +118,7 @@ class Preparer:
         passage, hints = item.passage, item.record.hints
         count = TRIES_PER_ANSWER * options.max_answers
         picks = shipped_picker()(
-            passage, count, self._annotator.common, hints.terms if hints else ()
+            passage, count, self._annotator.ranks, hints.terms if hints else ()
         )
         if not picks:
             raise RecordError("no_answer_found", "the context states no fact to ask about")

@@ -10,7 +10,7 @@ from qgrun.decoding.search import Hypothesis, SearchResult
 from qgrun.options import Options
 from qgrun.results import Alternative
 from qgrun.text.features.vocabulary import Vocabulary
-from qgrun.text.wording.checks import Checker
+from qgrun.text.wording.checks import question_traits
 from qgrun.text.wording.critic import confidence, model_traits
 from qgrun.text.wording.readable import readable, with_setting_first, with_who_for_people
 from qgrun.text.wording.spelling import spell
@@ -35,7 +35,6 @@ class Rater:
 
     def __call__(self, job: Job, found: SearchResult, options: Options) -> list[Rated]:
         """Up to `n_best` distinct questions: the chosen one, then the others by their scores."""
-        checker = Checker(job.window, self._common)
         choices = len(found.hypotheses) if job.end else min(options.rerank, options.beam)
         enough = _ENOUGH_IF_GIVEN if job.answer.odds is None else _ENOUGH_IF_PICKED
         rated: dict[str, Rated] = {}
@@ -46,7 +45,7 @@ class Rater:
             )
             if len(rated) >= options.n_best and (is_settled or n >= choices):
                 break
-            item = self._rated(job, hypothesis, checker, options)
+            item = self._rated(job, hypothesis, options)
             if rated.setdefault(gist(item.question.question), item) is not item:
                 continue
             if best is None or (not is_settled and n < choices and _beats(item, best)):
@@ -54,12 +53,12 @@ class Rater:
         assert best is not None
         return [best, *(item for item in rated.values() if item is not best)][: options.n_best]
 
-    def _rated(self, job: Job, hypothesis: Hypothesis, checker: Checker, options: Options) -> Rated:
+    def _rated(self, job: Job, hypothesis: Hypothesis, options: Options) -> Rated:
         words = spell(hypothesis.ids, job.window, self._vocabulary)
         is_mendable = job.is_taught and not job.features.forced
         if is_mendable:
             words = with_who_for_people(words, job.window)
-        traits = checker(words) + model_traits(
+        traits = question_traits(words, job.window, self._common) + model_traits(
             hypothesis.score, hypothesis.uncertainty, options.beta, job.is_taught, job.answer.odds
         )
         figures = (hypothesis.score, hypothesis.uncertainty, confidence(traits))

@@ -72,11 +72,10 @@ class Journal:
 
     def append(self, rows: Iterable[Row], digest: str) -> None:
         """Add the rows of the records that were just counted in `progress.tally`."""
-        for row in rows:
-            rest = memoryview(dumps(self._trimmed(row)) + b"\n")
-            self.progress.size += len(rest)
-            while rest:
-                rest = rest[self._file.write(rest) :]
+        rest = memoryview(b"".join(dumps(self._trimmed(row)) + b"\n" for row in rows))
+        self.progress.size += len(rest)
+        while rest:
+            rest = rest[self._file.write(rest) :]
         self.progress.digest = digest
         self._unsynced_note = msgspec.json.encode(self.progress)
         now, records = time.monotonic(), self.progress.tally.records

@@ -35,6 +35,8 @@ def spans(pipeline, sentence):
             "full",
         ),
         ("The dose ranges from 5 to 20 mg.", "from 5 to 20 mg", "range"),
+        ("A solution with no excess acid is neutral.", "neutral", "adjective"),
+        ("Ships use the echo sounder (ES) at sea.", "the echo sounder (ES)", "abbreviated"),
     ],
 )
 def test_kinds_of_answer(pipeline, sentence, answer, kind):
@@ -85,7 +87,7 @@ def test_a_given_answer_inside_markup_still_gets_its_row(shipped):
 
 def test_a_marked_term_comes_first(pipeline):
     text = "In 1821 Ida Moe showed that rivers leave silt on the plain."
-    passage, common = annotated(pipeline, text), pipeline.annotator.common
+    passage, ranks = annotated(pipeline, text), pipeline.annotator.ranks
     silt = text.index("silt"), text.index("silt") + 4
-    plain, marked = (shipped_picker()(passage, 1, common, terms)[0] for terms in ((), [silt]))
+    plain, marked = (shipped_picker()(passage, 1, ranks, terms)[0] for terms in ((), [silt]))
     assert plain.span != marked.span == passage.tokens_at(*silt)

@@ -1,7 +1,9 @@
 """The C++ text loops give exactly what their plain twins do."""
 
 import random
+import re
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,10 +13,12 @@ from qgrun.text.analysis.annotator import LABEL_KINDS, Annotation, TokenCoder
 from qgrun.text.analysis.patterns import token_pattern
 from qgrun.text.analysis.tokens import Tokens, normal_form, plain_scan, tokenize
 from qgrun.text.features import paths
-from qgrun.text.features.featurizer import FeatureSpec, Featurizer, column_names
+from qgrun.text.features.featurizer import FeatureSpec, Featurizer, column_names, padded
 from qgrun.text.features.vocabulary import SPECIALS, Vocabulary
 from qgrun.text.features.window import Window
 from qgrun.text.wording.alignment import align, plain_align
+from qgrun.text.wording.checks import Checker, question_traits
+from qgrun.text.wording.spelling import spell_forms
 
 PIECES = [
     *" ,.'-@/\n\0é\ud800();:\"\u0301\u00ad",
@@ -79,12 +83,41 @@ def test_every_feature_column(has_paths):
         assert featurizer.table(window, path, seed % 64).tolist() == wanted.tolist()
 
 
+@pytest.mark.parametrize("inner", [(), (3,)])
+def test_padding(inner, monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = [rng.integers(1, 99, (*inner, size), np.int32).T for size in (4, 0, 19, 1)]
+    found = padded(rows, 20)
+    monkeypatch.setattr("qgrun.text.features.featurizer.native_text", lambda: None)
+    assert found.tolist() == padded(rows, 20).tolist()
+
+
 def test_alignment():
     for seed in range(200):
         rng = random.Random(seed)
         window = any_window(rng)
         forms = rng.choices([*window.tokens.words, "what", "zz"], k=rng.randint(1, 12))
         assert align(forms, window) == plain_align(forms, window)
+
+
+def test_a_question_s_traits():
+    vocabulary = "the Figure 3 it this way workers is did type of é élan , ( if river rivers not"
+    labels = (
+        [*LABELS[0], "NOUN", "VERB", "PART", "NUM"],
+        ["NN", "VBD", "VBN"],
+        *LABELS[2:4],
+        [*LABELS[4], "xcomp", "auxpass", "punct"],
+    )
+    seen = set()
+    for seed in range(1500):
+        rng = random.Random(seed)
+        window = any_window(rng, [f"{word} " for word in vocabulary.split()], labels)
+        forms = rng.choices([*window.tokens.words, "what", "who", "which"], k=rng.randint(1, 25))
+        words = spell_forms(forms, [True] * len(forms), window, {})
+        wanted = Checker(window, {"the", "river"})(words)
+        assert question_traits(words, window, {"the", "river"}) == wanted
+        seen.update(re.split("[=>]", trait)[0] for trait in wanted)
+    assert {"reference", "verb_lacks", "finite", "the_noun", "gives", "answer_vague"} <= seen
 
 
 def test_a_head_outside_the_window_is_refused():

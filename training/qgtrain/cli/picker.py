@@ -33,11 +33,11 @@ def picker(
     chosen = shipped_picker()
     if train:
         asked = with_answers(labeller, read_rows(train, titles), passages)
-        weights = fit_picker(asked, with_terms(labeller, terms) if terms else [], labeller.common)
+        weights = fit_picker(asked, with_terms(labeller, terms) if terms else [], labeller.ranks)
         write_json(out, weights, indent=-1)
         chosen = Picker(weights)
     held_out = {"answers": with_answers(labeller, read_rows(dev))}
     if dev_terms:
         held_out["terms"] = with_terms(labeller, dev_terms)
-    rates = {name: match_rates(chosen, part, labeller.common) for name, part in held_out.items()}
+    rates = {name: match_rates(chosen, part, labeller.ranks) for name, part in held_out.items()}
     print(json.dumps(rates, indent=2))

@@ -20,6 +20,7 @@ from qgtrain.data import Row
 from qgtrain.rules.questions import ask
 
 _LOOK_BACK = 20  # tokens before the sentence that every compact model reads
+_NO_RULE = ("adjective", "abbreviated")  # kinds of answer
 
 
 def write_rule_rows(texts: Sequence[Labelled], out: Path) -> int:
@@ -63,5 +64,6 @@ def _of_sentence(passage: Passage, sentence: range) -> Iterator[tuple[range, lis
     is_statement = "?" not in tree.words[shift:]
     for span, head, kind in answer_spans(tree_of(sentence)):
         answer = range(span.start + shift, span.stop + shift)
-        words = ask(tree, inner, answer, head + shift, kind) if is_statement else None
+        has_rule = is_statement and kind not in _NO_RULE
+        words = ask(tree, inner, answer, head + shift, kind) if has_rule else None
         yield range(low + answer.start, low + answer.stop), words

@@ -37,7 +37,7 @@ def rehearsal(checkpoint: Checkpoint, count: int, seed: int) -> list[tuple[Pair,
     greedy = checkpoint.defaults.changed(beam=1, n_best=1, patience=1)
     rehearsed = []
     for passage in passages:
-        for pick in shipped_picker()(passage, _ANSWERS_A_PASSAGE, annotator.common):
+        for pick in shipped_picker()(passage, _ANSWERS_A_PASSAGE, annotator.ranks):
             window = cut_window(passage, pick.span, spec.before, spec.after, spec.max_source)
             picked = rng.random() < 0.4
             if words := ask(checkpoint, window, greedy, picked):

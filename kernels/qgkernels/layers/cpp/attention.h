@@ -42,6 +42,8 @@ void weigh(const Attention& a, long b, const float* weights, int length) {
   long k = 0;
   for (; k + 4 <= a.queries; k += 4)
     weigh_rows<4, kRegisters / 8>(a, context + k * a.hidden, weights + k * a.source, values, length);
+  for (; k + 3 <= a.queries; k += 3)
+    weigh_rows<3, kRegisters / 8>(a, context + k * a.hidden, weights + k * a.source, values, length);
   for (; k < a.queries; ++k) weigh_rows<1, 8>(a, context + k * a.hidden, weights + k * a.source, values, length);
 }
 

@@ -26,20 +26,6 @@ unsigned crc32(std::string_view text) {
   return ~crc;
 }
 
-bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
-
-std::string_view prefix(std::string_view word, int characters) {
-  std::size_t end = 0;
-  while (end < word.size() && (!starts_character(word[end]) || characters--)) ++end;
-  return word.substr(0, end);
-}
-
-std::string_view suffix(std::string_view word, int characters) {
-  std::size_t start = word.size();
-  while (start && characters) characters -= starts_character(word[--start]);
-  return word.substr(start);
-}
-
 std::string ascii_shape(std::string_view spelling) {
   std::string shape;
   int run = 0;

@@ -11,6 +11,8 @@
 #include <vector>
 
 using IntTable = nanobind::ndarray<int, nanobind::ndim<2>, nanobind::c_contig, nanobind::device::cpu>;
+using IntArray = nanobind::ndarray<int, nanobind::c_contig, nanobind::device::cpu>;
+using StridedInts = nanobind::ndarray<const int, nanobind::device::cpu>;
 
 nanobind::tuple scan_tokens(nanobind::str text, nanobind::callable search, nanobind::callable normal_form);
 
@@ -21,5 +23,10 @@ std::vector<std::vector<int>> automatic_route(nanobind::handle window, int hops)
 
 void fill_features(IntTable table, nanobind::tuple names, nanobind::handle window, nanobind::handle path, int style,
                    nanobind::handle vocabulary, nanobind::dict labels, nanobind::callable case_of);
+
+void fill_rows(IntArray table, const std::vector<StridedInts>& rows);
+
+nanobind::list question_traits(nanobind::list words, nanobind::handle window, nanobind::handle common,
+                               nanobind::handle lexicon);
 
 std::vector<std::optional<int>> align(nanobind::list forms, nanobind::handle window);

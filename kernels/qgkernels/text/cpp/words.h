@@ -29,6 +29,21 @@ inline bool is_among(std::string_view text, std::initializer_list<std::string_vi
   return std::find(values.begin(), values.end(), text) != values.end();
 }
 
+// Characters of UTF-8 text.
+inline bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
+
+inline std::string_view prefix(std::string_view word, int characters) {
+  std::size_t end = 0;
+  while (end < word.size() && (!starts_character(word[end]) || characters--)) ++end;
+  return word.substr(0, end);
+}
+
+inline std::string_view suffix(std::string_view word, int characters) {
+  std::size_t start = word.size();
+  while (start && characters) characters -= starts_character(word[--start]);
+  return word.substr(start);
+}
+
 // A list of strings. An index outside it raises IndexError.
 struct Column {
   nb::list items;

@@ -131,7 +131,7 @@ class Annotator:
         self._coder = TokenCoder(spec.words)
         self._names = [np.array(spec.labels[kind], object) for kind in LABEL_KINDS]
         self.features_version = spec.features_version
-        self.known = self._coder.word_ids
+        self.ranks = self._coder.word_ids  # the commonest words come first
         self.common = frozenset(spec.words[:_COMMON_WORDS])
         self._run = run
         self._spread = spread

@@ -50,11 +50,12 @@ def answer_spans(tree: Tree, terms: Iterable[range] = ()) -> list[Span]:
         return []
     marked = [(span, span[-1], "term") for span in terms if tree.pos[span[-1]] in _NOMINAL]
     found: dict[range, Span] = {}
-    for span, head, kind in (*_phrases(tree), *_names(tree), *_clauses(tree), *marked):
+    spans = *_phrases(tree), *_names(tree), *_clauses(tree), *_adjectives(tree), *marked
+    for span, head, kind in spans:
         span = _trimmed(tree, span)
         if head in span and span not in found and _is_whole(tree, span, head, kind):
             found[span] = span, head, kind
-    return list(found.values())
+    return [*found.values(), *_with_abbreviations(tree, found.values())]
 
 
 def _may_hide_a_verb(tree: Tree) -> bool:
@@ -126,6 +127,23 @@ def _names(tree: Tree) -> Iterator[Span]:
             span = range(start, stop)
             heads = [i for i in span if tree.head[i] not in span or tree.head[i] == i]
             yield span, heads[-1] if heads else stop - 1, "name"
+
+
+def _adjectives(tree: Tree) -> Iterator[Span]:
+    """Those that a sentence may introduce as a term: "such a solution is called neutral"."""
+    for i, relation in enumerate(tree.relation):
+        if tree.tag[i] == "JJ" and relation in ("acomp", "oprd"):
+            yield range(i, i + 1), i, "adjective"
+
+
+def _with_abbreviations(tree: Tree, spans: Iterable[Span]) -> Iterator[Span]:
+    """ "Magnetic resonance imaging (MRI)", whose second half would give the first away."""
+    for span, head, kind in spans:
+        is_bracketed = tree.word(span.stop) == "(" and tree.word(span.stop + 2) == ")"
+        if kind in ("full", "core", "term", "name") and is_bracketed:
+            short = tree.tokens.spellings[span.stop + 1]
+            if sum(map(str.isupper, short)) > 1:
+                yield range(span.start, span.stop + 3), head, "abbreviated"
 
 
 def _clauses(tree: Tree) -> Iterator[Span]:

@@ -1,14 +1,14 @@
 """Choosing answers for a passage that has none marked.
 
-Three logistic regressions (picking.json, made by `qgtrain picker`) read each candidate's traits.
-They give the odds that a person would ask about it, that a textbook would mark it as a key term,
-and that its sentence can be turned into a question about it.
+Two logistic regressions (picking.json, made by `qgtrain picker`) read each candidate's traits.
+They give the odds that a teacher would ask about it, and that a textbook would call it a key term.
 """
 
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -18,18 +18,19 @@ from numpy.typing import NDArray
 from qgrun.text.analysis.candidates import MAX_PHRASE, PRONOUNS, answer_spans
 from qgrun.text.analysis.cleaning import HIDDEN
 from qgrun.text.analysis.passage import Passage
-from qgrun.text.analysis.tokens import ARTICLES
+from qgrun.text.analysis.tokens import ARTICLES, word_set
 from qgrun.text.analysis.tree import SUBJECTS, VERBS, Tree
 
 WEIGHTS_FILE = Path(__file__).with_name("picking.json")
-TARGETS = ("asked", "term", "askable")
+TARGETS = ("asked", "term")
 TRIES_PER_ANSWER = 2  # picks that are asked about, for each that is wanted
 
 _STEPS = (0, 1, 2, 3, 5, 8, 13)
 _OPEN_CLASSES = frozenset({"NOUN", "PROPN", "ADJ", "NUM", "X"})
-# How much key terms, and being easy to ask about, count beside people's answers.
-_TERM_BONUS = 1.5
-_ASKABLE_WEIGHT = 0.4
+_NAMING = word_set("called call calls known termed term named referred dubbed")
+_DEFINING = word_set("refers refer means describes occurs occur happens defined measures involves")
+_RANKS = (300, 1000, 3000, 8000, 16000)
+_TERM_BONUS = 1.5  # how much key terms count beside the answers that teachers choose
 _MARKED_ODDS = 1.0  # of a term that the author set in bold
 
 
@@ -61,23 +62,23 @@ class Picker:
         self,
         passage: Passage,
         count: int,
-        common: Container[str],
+        ranks: Mapping[str, int],
         terms: Sequence[tuple[int, int]] = (),
     ) -> list[Pick]:
         """The best `count` distinct spans of a fully annotated passage, best first.
 
-        `common` holds frequent words, and `terms` the offsets of phrases that the author marked.
+        `ranks` orders words by frequency, and `terms` has the offsets of marked phrases.
         """
         marked = {passage.tokens_at(*offsets) for offsets in (*passage.terms, *terms)}
-        found = list(candidates(passage, common, marked))
+        found = list(candidates(passage, ranks, marked))
         if not found:
             return []
-        asked, term, askable = self.odds(found).T
+        asked, term = self.odds(found).T
         for n, candidate in enumerate(found if marked else ()):
             span = candidate.span
             if span in marked or (len(span) > len(candidate.words) and span[1:] in marked):
                 term[n] = max(term[n], _MARKED_ODDS)
-        odds = np.logaddexp(asked, term + _TERM_BONUS) - _ASKABLE_WEIGHT * np.logaddexp(0, -askable)
+        odds = np.logaddexp(asked, term + _TERM_BONUS)
 
         picked: dict[tuple[str, ...], Pick] = {}
         heads: set[int] = set()
@@ -97,11 +98,14 @@ def shipped_picker() -> Picker:
 
 
 def candidates(
-    passage: Passage, common: Container[str], marked: Iterable[range] = ()
+    passage: Passage, ranks: Mapping[str, int], marked: Iterable[range] = ()
 ) -> Iterator[Candidate]:
     """A `marked` span is a candidate even where the parse finds no phrase there."""
     starts = {span.start: len(span) for span in marked if 0 < len(span) <= MAX_PHRASE}
-    frequency = Counter(passage.tokens.words)
+    pairs: dict[tuple[str, ...], list[int]] = defaultdict(list)  # where words and pairs occur
+    for i, pair in enumerate(pairwise([*passage.tokens.words, ""])):
+        pairs[pair].append(i)
+        pairs[pair[:1]].append(i)
     seen: set[str] = set()
     for number, sentence in enumerate(passage.sentences()):
         tokens = passage.tokens[sentence.start : sentence.stop]
@@ -120,15 +124,25 @@ def candidates(
             words = tuple(w for w in tree.words[span.start : span.stop] if w not in ARTICLES)
             if not words:
                 continue
-            novelty = f"{tree.words[head] in seen:d}{words[0] in seen:d}"
-            rarity = f"{tree.words[head] in common:d}{words[0] in common:d}"
+            last = span[-4] if kind == "abbreviated" else span[-1]
+            phrase = tree.words[max(last - 1, span.stop - len(words)) : last + 1]
+            places = pairs[tuple(phrase)]
+            is_new = places[0] >= sentence.start + span.start
+            novelty = f"{tree.words[head] in seen:d}{words[0] in seen:d}{is_new:d}"
+            rarity = _rarity(tree.words[head], ranks) + _rarity(words[0], ranks)
+            size, setting = min(len(words), 3), _setting(tree, span, head)
             traits = [
                 *shared,
                 *_form_traits(tree, span, head, kind),
                 *_syntax_traits(tree, span, head, kind),
-                f"seen={novelty}{min(len(words), 3)}",
-                f"common={rarity}{min(len(words), 3)}{tree.pos[head]}",
-                f"frequency={_step(frequency[tree.words[head]])}{novelty}{rarity}",
+                f"seen={novelty}{size}",
+                f"rarity={rarity}{size}{tree.pos[head]}",
+                f"frequency={_step(len(pairs[tree.words[head],]))}{is_new:d}{rarity[0]}{size}",
+                f"repeats={_step(len(places))}{is_new:d}{size}{tree.pos[head]}",
+                f"repeats_early={_step(len(places))}{is_new:d}{size}{min(number, 2)}",
+                f"setting={setting}",
+                f"setting_new={setting} {is_new:d}{size}",
+                f"setting_rare={setting} {rarity[0]}",
             ]
             start = sentence.start
             yield Candidate(
@@ -139,6 +153,31 @@ def candidates(
 
 def _step(value: int) -> int:
     return bisect_left(_STEPS, value)
+
+
+def _rarity(word: str, ranks: Mapping[str, int]) -> str:
+    return str(bisect_left(_RANKS, ranks[word])) if word in ranks else "x"
+
+
+def _setting(tree: Tree, span: range, head: int) -> str:
+    """How the sentence presents the span, where that is how terms are introduced."""
+    relation, governor = tree.relation[head], tree.head[head]
+    start = span.start + (tree.words[span.start] in ARTICLES)
+    before = start - 1 - (tree.word(start - 1) in ARTICLES)
+    if tree.word(before) in _NAMING or tree.words[governor] in _NAMING:
+        return f"named {tree.word(before) in _NAMING:d}"
+    if tree.word(before) in ("or", "as") or (relation == "appos" and tree.is_set_off(head)):
+        return f"after {tree.word(before)} {tree.word(before - 1) in (',', *_NAMING):d}"
+    if relation in SUBJECTS and (what := tree.child(governor, "attr")) is not None:
+        is_explained = tree.child(what, "relcl", "acl", "prep") is not None
+        return f"defined {is_explained:d}{span.stop == governor:d}"
+    if relation in SUBJECTS and tree.words[governor] in _DEFINING:
+        return f"explained {span.stop == governor:d}"
+    if tree.word(span.stop) in (",", "(", "—", ":"):
+        aside = tree.word(span.stop + 1)
+        if aside in (*ARTICLES, "which", "or", "where", "in", "also", "meaning"):
+            return f"glossed {tree.word(span.stop)} {aside}"
+    return f"plain {relation}"
 
 
 def _form_traits(tree: Tree, span: range, head: int, kind: str) -> list[str]:

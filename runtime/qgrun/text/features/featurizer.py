@@ -161,8 +161,9 @@ def collate(batch: Sequence[Features], source: int = 0, path: int = 0) -> dict[s
     arrays["lengths"] = np.array([len(item.words) for item in batch], np.int32)
     arrays["giveaway"] = np.array([(f.giveaway.start, f.giveaway.stop) for f in batch], np.int32)
     # The positions of the answer's sentence, then -1.
-    spans = [np.arange(f.sentence.start + 1, f.sentence.stop + 1, dtype=np.int32) for f in batch]
-    arrays["sentence"] = padded(spans) - 1
+    starts, sizes = np.array([(f.sentence.start, len(f.sentence)) for f in batch], np.int32).T
+    steps = np.arange(sizes.max(), dtype=np.int32)
+    arrays["sentence"] = np.where(steps < sizes[:, None], starts[:, None] + steps, np.int32(-1))
     paths = [item.path_words for item in batch if item.path_words is not None]
     if paths:
         arrays["path_words"] = padded(paths, path)
@@ -172,6 +173,9 @@ def collate(batch: Sequence[Features], source: int = 0, path: int = 0) -> dict[s
 
 def padded(rows: Sequence[Ints], length: int = 0) -> Ints:
     table = np.zeros((len(rows), max(length, *map(len, rows)), *rows[0].shape[1:]), np.int32)
-    for target, row in zip(table, rows, strict=True):
-        target[: len(row)] = row
+    if native := native_text():  # NumPy would give up the GIL for each row, and wait to get it back
+        native.fill_rows(table, rows)
+    else:
+        for target, row in zip(table, rows, strict=True):
+            target[: len(row)] = row
     return table

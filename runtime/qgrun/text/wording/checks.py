@@ -2,7 +2,9 @@
 
 from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
+from types import SimpleNamespace
 
+from qgkernels.text import native_text
 from qgrun.text.analysis.candidates import PRONOUNS, VAGUE_NOUNS
 from qgrun.text.analysis.cleaning import names_a_reference
 from qgrun.text.analysis.entities import root_of
@@ -18,6 +20,21 @@ _POINTERS = PRONOUNS | {"such", "there", "here", "other", "same", "another", "yo
 _SILENT = frozenset({"punct", "det", "cc", "mark", "aux", "case", "intj"})  # free to come and go
 _BE = ("is", "are", "was", "were")
 _CONTENT_STEPS = (1, 2, 3, 4, 5, 7, 9, 12)
+_LEXICON = SimpleNamespace(  # what the C++ twin needs to know of English
+    pronouns=PRONOUNS,
+    pointers=_POINTERS,
+    vague_nouns=VAGUE_NOUNS,
+    names_people=names_people,
+    names_a_reference=names_a_reference,
+)
+
+
+def question_traits(words: list[Word], window: Window, common: Container[str]) -> list[str]:
+    """`common` holds the frequent words."""
+    if native := native_text():
+        traits: list[str] = native.question_traits(words, window, common, _LEXICON)
+        return traits
+    return Checker(window, common)(words)
 
 
 def at_least(name: str, value: float, steps: Sequence[float]) -> list[str]:
@@ -153,7 +170,7 @@ class Checker:
                     yield "vague_noun"
             elif tree.pos[at] == "PROPN":
                 noun_seen = True
-            if word.form[0].isdigit() and n and names_a_reference(words[n - 1].spelling):
+            if word.form[0] in "0123456789" and n and names_a_reference(words[n - 1].spelling):
                 yield "reference"
 
     def _verbs(self, words: Sequence[Word]) -> Iterator[str]:
