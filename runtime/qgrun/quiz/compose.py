@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import warnings
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,15 +17,16 @@ from qgrun.errors import OptionError, QgError, quoted
 from qgrun.generator import Generator, borrowed_pipeline
 from qgrun.options import Changes, Options, check_number
 from qgrun.quiz.choices.distractors import Distractors
-from qgrun.quiz.choices.kinds import kinds_of
+from qgrun.quiz.choices.matching import Choices
 from qgrun.quiz.choices.vectors import WordVectors
 from qgrun.quiz.definitions import Definitions
+from qgrun.quiz.drafts import Rows, from_definition, from_gaps, from_model
 from qgrun.quiz.formats import format_named, write_quiz
-from qgrun.quiz.items import QuizItem, answer_places, arranged
+from qgrun.quiz.items import BLANK, QuizItem, answer_places, arranged
 from qgrun.quiz.phrases import Phrase, phrase_at
 from qgrun.quiz.selection import Candidate, select
 from qgrun.quiz.sentences import Sentence, Sentences
-from qgrun.quiz.wording import GENERAL_NOUNS, as_blank, as_question
+from qgrun.quiz.words import indefinite
 from qgrun.records import parse_record
 from qgrun.results import Failure, Result
 
@@ -35,11 +37,7 @@ MAX_QUESTIONS = 1000
 
 _USUAL_BAR = 0.5  # of confidence; lower than decode's, since the choices must be good too
 _TYPED_WORDS = 4  # a longer answer could not be marked by comparing texts
-# What is added to a question's confidence for its answer, and for the fit of its wrong choices.
-_TERM_WORTH, _NAME_WORTH, _NOUN_WORTH = 0.25, 0.05, -0.25
-_FIT_WORTH = 0.9
-_DEFINITION_MERIT = 1.05  # a term's own question beats this only with sure wording and good choices
-_OF_THE_MODELS_QUESTION = ("score", "uncertainty", "confidence", "path", "alternatives")
+_FIT_WORTH = 0.7  # of wrong choices, beside the confidence in the question
 _NO_PROSE = ("no_answer_found", "no_question", "empty_context")  # a quiz just passes over these
 
 
@@ -101,20 +99,21 @@ def compose(pipeline: Pipeline, records: Iterable[object], plan: Plan, changes: 
     bar = min(pipeline.options().min_confidence, _USUAL_BAR)
     options = pipeline.options(**{"max_answers": 10_000, "min_confidence": bar} | _given(changes))
     sentences, errors = Sentences(), list[Failure]()
-    drafts, rows = [], {}
+    drafts, rows = list[Candidate](), {}
     for result, answer in _asked(pipeline, records, options, sentences, errors):
         rows[answer.sentence.context] = result.to_dict()
-        if draft := _drafted(result, answer, plan.kind, options.min_confidence):
-            drafts.append(draft)
-    drafts.sort(key=lambda draft: -draft.merit)
+        if plan.kind != "blank" and (result.confidence or 0) >= options.min_confidence:
+            drafts += filter(None, [from_model(result, answer)])
+    if plan.kind != "short":
+        drafts += from_gaps(sentences, rows)
 
     seed = changes.get("seed") or 0
     if plan.kind == "choice":
         vectors = WordVectors.of(pipeline.bundle)
-        defined = _definition_items(rows, Definitions(sentences, vectors), seed)
-        chosen = _chosen_with_choices(drafts, defined, Distractors(sentences, vectors), plan, seed)
+        chosen = _chosen_with_choices(drafts, sentences, rows, vectors, plan, seed)
     else:
-        chosen = select(drafts[: plan.weighed], plan.count)
+        typable = [draft for draft in drafts if _is_typable(draft.answer)]
+        chosen = select(_best(typable, plan.weighed), plan.count)
     if 0 < len(chosen) < plan.count:
         warnings.warn(
             f"found only {len(chosen)} good questions of the {plan.count} asked for; "
@@ -170,86 +169,59 @@ def _answer_among(sentences: list[Sentence], result: Result) -> Phrase | None:
     return phrase_at(sentence, span) if span and end <= sentence.tokens.ends[-1] else None
 
 
-def _drafted(result: Result, answer: Phrase, kind: Kind, bar: float) -> Candidate | None:
-    """A question with no choices yet. None if it is not good enough."""
-    if result.warnings or (answer.head in GENERAL_NOUNS and len(answer.span) == 1):
-        return None
-    is_typable = answer.form in ("name", "noun") or (answer.form == "number" and answer.is_measure)
-    if kind != "choice" and not (is_typable and len(answer.span) <= _TYPED_WORDS):
-        return None
-    row, confidence = result.to_dict(), result.confidence or 0
-    if kind == "blank":
-        wording = as_blank(answer)
-        row = _without_models_fields(row)
-        confidence /= 4  # the gap is not the model's question, so this only hints at its worth
-    else:
-        wording = as_question(row["question"], answer) if confidence >= bar else None
-    if wording is None:
-        return None
-    item = QuizItem(wording.text, row["answer"], (), answer.sentence.text, row)
-    if kind == "blank":
-        item = _answering(item, answer.text, answer)
-    return Candidate(item, answer, confidence + _worth(answer) - wording.doubt)
+def _is_typable(answer: Phrase) -> bool:
+    is_exact = answer.form in ("name", "noun") or (answer.form == "number" and answer.is_measure)
+    return is_exact and len(answer.span) <= _TYPED_WORDS
 
 
-def _worth(answer: Phrase) -> float:
-    """An everyday noun makes a weak question, which more than one choice tends to answer."""
-    if answer.is_term:
-        return _TERM_WORTH
-    if answer.form == "name" or kinds_of(answer.text):
-        return _NAME_WORTH
-    return _NOUN_WORTH if answer.form in ("noun", "description") else 0
-
-
-def _answering(item: QuizItem, text: str, answer: Phrase) -> QuizItem:
-    """`text` is the answer with more or fewer of its opening words."""
-    start = answer.start + len(answer.text) - len(text)
-    return replace(item, answer=text, extra=item.extra | {"answer_start": start})
-
-
-def _definition_items(
-    rows: dict[str, dict[str, Any]], definitions: Definitions, seed: int
-) -> list[Candidate]:
-    """`rows` has a row that was decoded from each context, which says where that came from."""
-    items = []
-    for number, definition in enumerate(definitions.all):
-        sentence = definition.term.sentence
-        wrong = definitions.wrong(number, random.Random(f"{seed} {definition.text}"))
-        if wrong and sentence.context in rows:
-            row = _without_models_fields(rows[sentence.context]) | {
-                "answer_start": definition.start
-            }
-            row["question_id"] = f"{row['question_id']}-{number + 1}"
-            choices = definition.text, *wrong
-            item = QuizItem(definition.question, definition.text, choices, sentence.text, row)
-            items.append(Candidate(item, definition.term, _DEFINITION_MERIT))
-    return items
-
-
-def _without_models_fields(row: dict[str, Any]) -> dict[str, Any]:
-    return {name: x for name, x in row.items() if name not in _OF_THE_MODELS_QUESTION}
+def _best(candidates: Iterable[Candidate], count: int) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: -candidate.merit)[:count]
 
 
 def _chosen_with_choices(
-    drafts: list[Candidate], ready: list[Candidate], distractors: Distractors, plan: Plan, seed: int
+    drafts: list[Candidate],
+    sentences: Sentences,
+    rows: Rows,
+    vectors: WordVectors,
+    plan: Plan,
+    seed: int,
 ) -> list[Candidate]:
     """The chosen questions get their choices a second time, each in view of those before it."""
+    definitions = Definitions(sentences, vectors)
+    distractors = Distractors(sentences, vectors, definitions)
+    defined = {x.term: x for x in definitions.all if x.term.sentence.context in rows}
+    drafts = [*drafts, *(draft for x in defined.values() for draft in from_definition(x, rows))]
 
     def furnished(draft: Candidate) -> Candidate | None:
         chance = random.Random(f"{seed} {draft.item.question}")
-        choices = distractors(draft.answer, draft.item.question, chance)
+        if draft.style == "meaning":
+            choices = definitions.choices(defined[draft.answer])
+        else:
+            choices = distractors(draft.answer, draft.item.question, chance)
         if choices is None:
             return None
-        wrong = chance.sample(choices.wrong, len(choices.wrong))
-        item = _answering(draft.item, choices.answer, draft.answer)
-        item = replace(item, choices=(choices.answer, *wrong))
+        item = _with_choices(draft, choices, chance)
         merit = draft.merit - _FIT_WORTH * (1 - choices.fit)
-        return Candidate(item, draft.answer, merit) if plan.allows(item) else None
+        return replace(draft, item=item, merit=merit) if plan.allows(item) else None
 
-    candidates = islice(filter(None, map(furnished, drafts)), plan.weighed)
+    tried = ((furnished(draft), draft) for draft in _best(drafts, 3 * plan.weighed))
+    draft_of = dict(islice(((x, draft) for x, draft in tried if x), plan.weighed))
     chosen = []
-    allowed = [candidate for candidate in ready if plan.allows(candidate.item)][: plan.weighed]
-    for candidate in select([*candidates, *allowed], plan.count):
-        chosen.append(candidate if candidate in allowed else furnished(candidate) or candidate)
-        distractors.note_use(chosen[-1].item.choices[1:])
+    for candidate in select(list(draft_of), plan.count):
+        chosen.append(furnished(draft_of[candidate]) or candidate)
+        user = definitions if candidate.style == "meaning" else distractors
+        user.note_use(chosen[-1].item.choices[1:])
     return chosen
+
+
+def _with_choices(draft: Candidate, choices: Choices, chance: random.Random) -> QuizItem:
+    """The right choice comes first. It may have more or fewer opening words than the draft's."""
+    item, question = draft.item, draft.item.question
+    if draft.style != "meaning":
+        item = replace(
+            item, extra=item.extra | {"answer_start": draft.answer.end - len(choices.answer)}
+        )
+    texts = choices.answer, *chance.sample(choices.wrong, len(choices.wrong))
+    if len(set(map(indefinite, texts))) > 1:
+        question = re.sub(rf"\b([Aa])n? {BLANK}", rf"\1(n) {BLANK}", question)
+    return replace(item, question=question, answer=choices.answer, choices=texts)

@@ -4,39 +4,101 @@
 liquids, which a chapter seldom has. Asked the other way round, any three definitions will do.
 """
 
-import random
+import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
-from qgrun.quiz.choices.vectors import Vector, WordVectors
+from qgrun.quiz.choices.matching import Choices, stands_out
+from qgrun.quiz.choices.vectors import Vector, WordVectors, unit
+from qgrun.quiz.defining import definitions_in, head_of
 from qgrun.quiz.items import CHOICES
-from qgrun.quiz.phrases import Phrase, phrase_at
+from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.sentences import Sentence, Sentences
-from qgrun.quiz.words import FUNCTION_WORDS, stems_of, words_of
-from qgrun.text.analysis.candidates import phrase_end
-from qgrun.text.analysis.tokens import word_set
-from qgrun.text.analysis.tree import SUBJECTS, Tree
+from qgrun.quiz.words import FUNCTION_WORDS, capitalised, plural, stems_of, words_of
+from qgrun.text.wording.inflection import base_form
 
-_TOKENS = range(5, 22)
-_NAMING = ("called", "termed", "known", "named")
-_POINTING = word_set("this these those such another them")
-_NEAREST = 60  # definitions in the text that are weighed as wrong choices
-_LENGTH_TELL = 1.4
-_REUSE_COST = 0.15
+_VAGUE_STEMS = 3  # so few words may be true of other things too
+_CLAUSE_OPENERS = ("that", "who", "when", "so")
+_NEAREST = 30  # definitions on either side that are weighed as wrong choices
+_LENGTH_COST = 0.6
+_REUSE_COST = 0.08
+_ECHO_WORTH = 0.5  # of repeating a word of the term, where the right definition does
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Definition:
     term: Phrase
-    text: str
-    start: int
+    span: range
+    number: int  # among those of the input
     meaning: Vector
 
     @property
-    def question(self) -> str:
-        term = _uncapitalised(self.term.text, self.term.form == "name")
-        return f'What does the term "{term}" refer to?'
+    def text(self) -> str:
+        return self.term.sentence.text_of(self.span)
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        return stems_of(self.text)
+
+    @cached_property
+    def head(self) -> int:
+        return head_of(self.term.sentence, self.span)
+
+    @property
+    def noun(self) -> str:
+        return self.term.sentence.tokens.words[self.head]
+
+    @property
+    def is_vague(self) -> bool:
+        return len(self.stems) <= _VAGUE_STEMS
+
+    @property
+    def is_plural(self) -> bool:
+        """Both it and its term, so that a singular beside it could be ruled out."""
+        return self.term.is_plural and self.term.sentence.labels.tag[self.head] == "NNS"
+
+    @property
+    def meaning_question(self) -> str:
+        return f'What does the term "{self.term.uncapitalised}" refer to?'
+
+    @property
+    def term_question(self) -> str:
+        return f"What is the term for {self.term.sentence.uncapitalised(self.span)}?"
+
+    def as_choices(self, in_plural: bool) -> Iterator[str]:
+        """Whole, and cut short wherever enough is left, if it can be put in that number."""
+        sentence, span = self.term.sentence, self.span
+        words, tags = sentence.tokens.words, sentence.labels.tag
+        cuts = (
+            i
+            for i in range(self.head + 1, span.stop - 1)
+            if (words[i] in _CLAUSE_OPENERS or (words[i] == "and" and tags[i + 1][0] == "V"))
+            and tags[i - 1].startswith("NN")
+            and len(stems_of(sentence.text_of(range(span.start, i)))) > _VAGUE_STEMS
+        )
+        for part in (range(span.start, stop) for stop in (*cuts, span.stop)):
+            if in_plural == self.is_plural:
+                yield sentence.uncapitalised(part)
+            elif in_plural and (text := _in_plural(sentence, part, self.head)):
+                yield text
+
+
+def _in_plural(sentence: Sentence, span: range, head: int) -> str | None:
+    """ "A bank that holds floods" as "banks that hold floods". None if more would have to agree."""
+    words, tags = sentence.tokens.words, sentence.labels.tag
+    rest = range(head + 1, span.stop)
+    if words[span.start] not in ("a", "an") or any(words[i] in ("it", "its") for i in rest):
+        return None
+    opening = plural(sentence.text_of(range(span.start + 1, head + 1)))
+    verbs = [i for i in rest if tags[i] == "VBZ" or words[i] == "was"]
+    if not any(words[i - 1] in ("that", "which", "who") for i in verbs):
+        return f"{opening} {sentence.text_of(rest)}" if rest else opening
+    if verbs != [head + 2] or len(rest) < 3 or words[head + 2] in ("is", "was"):
+        return None
+    verb = base_form(words[head + 2], {})
+    return f"{opening} {words[head + 1]} {verb} {sentence.text_of(rest[2:])}"
 
 
 class Definitions:
@@ -44,72 +106,52 @@ class Definitions:
         self.all: list[Definition] = []
         self._uses: Counter[str] = Counter()
         for sentence in sentences.all:
-            for term, span in _defined(sentence):
-                text = sentence.text_of(span)
-                meaning = vectors.mean(x for x in words_of(text) if x not in FUNCTION_WORDS)
-                self.all.append(Definition(term, text, sentence.tokens.starts[span.start], meaning))
+            for term, span in definitions_in(sentence):
+                words = (x for x in words_of(sentence.text_of(span)) if x not in FUNCTION_WORDS)
+                head = vectors.mean([sentence.tokens.words[head_of(sentence, span)]])
+                meaning = unit(2 * vectors.mean(words) + head)
+                self.all.append(Definition(term, span, len(self.all), meaning))
 
-    def wrong(self, number: int, rng: random.Random) -> list[str] | None:
-        """Three definitions of like length that cannot be meant, opening as the right one does."""
-        right = self.all[number]
-        others = [
-            other
-            for other in self.all[max(number - _NEAREST, 0) : number + _NEAREST]
-            if right.term.stems.isdisjoint(other.term.stems | stems_of(other.text))
-            and other.term.stems.isdisjoint(stems_of(right.text))
-        ]
+    def note_use(self, wrong: Iterable[str]) -> None:
+        """Later questions will prefer other choices."""
+        self._uses.update(text.lower() for text in wrong)
 
-        def cost(other: Definition) -> float:
-            gap = abs(len(other.text) - len(right.text)) / len(right.text)
-            gap += 0.5 * (other.term.is_plural != right.term.is_plural)
-            return gap + _REUSE_COST * self._uses[other.text] - float(other.meaning @ right.meaning)
+    def choices(self, right: Definition) -> Choices | None:
+        """Three definitions of like length and number that cannot be meant."""
+        echo = right.term.stems & right.stems
 
-        chosen = sorted(others, key=cost)[: CHOICES - 1]
-        lengths = [len(other.text) for other in chosen]
-        if len(chosen) < CHOICES - 1:
+        def length_gap(text: str) -> float:
+            return abs(math.log(len(text) / len(right.text)))
+
+        offers = {
+            min(texts, key=length_gap): other
+            for other in self.all[max(right.number - _NEAREST, 0) : right.number + _NEAREST]
+            if _are_distinct(right, other) and (texts := list(other.as_choices(right.is_plural)))
+        }
+
+        def cost(text: str) -> float:
+            return (
+                _LENGTH_COST * length_gap(text)
+                + _REUSE_COST * self._uses[text.lower()]
+                - _ECHO_WORTH * bool(echo & stems_of(text))
+                - float(offers[text].meaning @ right.meaning)
+            )
+
+        wrong = sorted(offers, key=cost)[: CHOICES - 1]
+        if len(wrong) < CHOICES - 1 or stands_out(right.text, wrong):
             return None
-        if not min(lengths) / _LENGTH_TELL <= len(right.text) <= max(lengths) * _LENGTH_TELL:
+        if echo and not any(echo & stems_of(text) for text in wrong):
             return None
-        self._uses.update(other.text for other in chosen)
-        texts = [_uncapitalised(other.text) for other in rng.sample(chosen, len(chosen))]
-        return [text[0].upper() + text[1:] for text in texts] if right.text[0].isupper() else texts
-
-
-def _uncapitalised(text: str, is_name: bool = False) -> str:
-    return text[0].lower() + text[1:] if not is_name and not text[1:2].isupper() else text
-
-
-def _defined(sentence: Sentence) -> Iterator[tuple[Phrase, range]]:
-    """Each marked term of the sentence that it also describes, with the description's tokens."""
-    tree = Tree(sentence.tokens, sentence.labels)
-    for start, end in dict.fromkeys(sentence.terms):
-        span = sentence.tokens_at(start, end)
-        if not span or end > sentence.tokens.ends[-1] or start < sentence.tokens.starts[0]:
-            continue
-        term = phrase_at(sentence, span)
-        if term.form not in ("noun", "name") or (head := _describing(tree, term.root)) is None:
-            continue
-        first, stop = tree.start(head), phrase_end(tree, head)
-        if head < term.root < stop:  # "a liquid in the blood called plasma"
-            stop = max((i for i in range(head, span.start) if tree.words[i] in _NAMING), default=0)
-        words = tree.words[first:stop]
-        stands_alone = _POINTING.isdisjoint(words) and term.stems.isdisjoint(
-            stems_of(" ".join(words))
+        likeness = sum(float(offers[text].meaning @ right.meaning) for text in wrong) / len(wrong)
+        wrong = list(map(capitalised, wrong)) if right.span.start == 0 else wrong
+        return Choices(
+            right.text, wrong, min(0.8 + likeness / 3, 1) - max(map(length_gap, wrong)) / 10
         )
-        is_whole = words and tree.pos[stop - 1] in ("NOUN", "PROPN", "VERB", "ADJ", "ADV", "NUM")
-        if len(words) in _TOKENS and tree.pos[head] == "NOUN" and stands_alone and is_whole:
-            yield term, range(first, stop)
 
 
-def _describing(tree: Tree, term: int) -> int | None:
-    """The noun that the term is said to be, or to be the name of."""
-    relation, above = tree.relation[term], tree.head[term]
-    if tree.child(term, "conj") is not None or tree.child(above, "neg") is not None:
-        return None
-    if relation == "pobj" and tree.words[above] == "as":
-        above = tree.head[above]
-    if tree.words[above] in _NAMING and above < term:
-        return tree.head[above] if tree.relation[above] == "acl" else tree.child(above, *SUBJECTS)
-    if tree.words[above] in ("is", "are") and relation in ("nsubj", "attr"):
-        return tree.child(above, "attr" if relation == "nsubj" else "nsubj")
-    return above if relation == "appos" else tree.child(term, "appos")
+def _are_distinct(one: Definition, other: Definition) -> bool:
+    """Neither term is the other, nor is defined by means of the other."""
+    return not any(
+        a.term.stems <= b.term.stems or a.term.stems <= b.stems
+        for a, b in ((one, other), (other, one))
+    )

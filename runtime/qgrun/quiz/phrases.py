@@ -31,6 +31,8 @@ _QUANTIFIERS = word_set(
 _LATIN_PLURALS = word_set(
     "algae alveoli atria bacteria bronchi cilia fungi larvae mitochondria nuclei stomata villi"
 )
+_ERAS = word_set("bc bce ce ad")
+_YEAR = re.compile(r"\b(?:1\d{3}|20\d\d)s?$|\d (?:BCE?|CE|AD)$|^AD \d")
 _BOUNDS = re.compile(
     r"(?:(?:more|less|fewer) than|at (?:least|most)|up to|over|under|above|below|as \w+ as) ", re.I
 )
@@ -56,6 +58,14 @@ class Phrase:
         return self.sentence.tokens.starts[self.span.start]
 
     @property
+    def end(self) -> int:
+        return self.sentence.tokens.ends[self.span[-1]]
+
+    @property
+    def uncapitalised(self) -> str:
+        return self.text if self.form == "name" else self.sentence.uncapitalised(self.span)
+
+    @property
     def head(self) -> str:
         return self.sentence.tokens.words[self.root]
 
@@ -75,21 +85,28 @@ class Phrase:
     @property
     def is_measure(self) -> bool:
         """A date, a quantity or a bare number, and not "the two upper chambers"."""
-        is_bare = self.sentence.labels.pos[self.span[-1]] == "NUM" or self.head in UNITS
+        is_bare = (
+            self.sentence.labels.pos[self.span[-1]] == "NUM" or self.head in UNITS or self.is_year
+        )
         return is_bare or self.entity in ("DATE", "TIME", "QUANTITY", "MONEY", "PERCENT")
+
+    @property
+    def is_year(self) -> bool:
+        return self.form == "number" and bool(_YEAR.search(self.text))
 
     @property
     def is_term(self) -> bool:
         """Whether the document sets it in bold, or defines it, at this place."""
-        end = self.start + len(self.text)
         head = self.sentence.tokens.starts[self.root]
-        return any(low <= head and high == end for low, high in self.sentence.terms)
+        return any(low <= head and high == self.end for low, high in self.sentence.terms)
 
 
 def phrase_at(sentence: Sentence, span: range) -> Phrase:
     words, labels = sentence.tokens.words, sentence.labels
     if len(span) > 4 and words[span.start : span.start + 3] == ["in", "order", "to"]:
         span = span[2:]
+    if span.stop < len(words) and words[span.stop] in _ERAS and words[span[-1]].isdigit():
+        span = range(span.start, span.stop + 1)
     if form := _clause_form(sentence, span):
         return Phrase(sentence, span, span.start + 1, form)
     preposition = article = ""
@@ -110,7 +127,7 @@ def phrase_at(sentence: Sentence, span: range) -> Phrase:
 def phrases_in(sentence: Sentence) -> Iterator[Phrase]:
     """Its terms, and the names, whole phrases and clauses that could be answers."""
     tree = Tree(sentence.tokens, sentence.labels)
-    terms = [span for term in sentence.terms if (span := sentence.tokens_at(*term))]
+    terms = sentence.term_spans
     yield from (phrase_at(sentence, span) for span in terms)
     ends = {span.stop for span in terms}
     for span, head, kind in answer_spans(tree):
@@ -143,9 +160,12 @@ def _head(sentence: Sentence, span: range) -> int:
 
 def _form(sentence: Sentence, span: range, root: int) -> Form:
     words, spellings, labels = sentence.tokens.words, sentence.tokens.spellings, sentence.labels
-    is_counted = any(labels.pos[i] == "NUM" for i in span[:3]) or words[span.start][0].isdigit()
     is_capital = spellings[root][0].isupper() and (root > 0 or _opens_with_name(sentence))
-    if labels.entity[root][2:] == "DATE" or (is_counted and labels.pos[span.start] != "PROPN"):
+    if _is_bold(sentence, span) and words[span.start][0].isalpha():
+        return "name" if is_capital and spellings[span[-1]][0].isupper() else "noun"
+    is_counted = any(labels.pos[i] == "NUM" for i in span[:3]) or words[span.start][0].isdigit()
+    is_date = labels.entity[root][2:] == "DATE" or words[span[-1]] in _ERAS
+    if is_date or (is_counted and labels.pos[span.start] != "PROPN"):
         return "number"
     if is_counted and words[span.start] in ("ad", "a.d."):
         return "number"
@@ -154,7 +174,7 @@ def _form(sentence: Sentence, span: range, root: int) -> Form:
     if is_capital and spellings[span[-1]][0].isupper():
         joints = {words[i] for i in span if labels.tag[i] in ("CC", "IN", ",", "VBN", "WDT")}
         return "name" if joints <= {"of"} else "other"
-    if labels.pos[root] not in ("NOUN", "PROPN") and not _is_bold(sentence, span):
+    if labels.pos[root] not in ("NOUN", "PROPN"):
         return "other"
     if any(labels.tag[i] in ("CC", ",", "DT", "-LRB-") for i in range(span.start, root)):
         return "other"

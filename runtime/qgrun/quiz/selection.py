@@ -1,27 +1,34 @@
 """Choosing the questions that make the best quiz together."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 from qgrun.quiz.items import QuizItem
 from qgrun.quiz.phrases import Phrase
+from qgrun.quiz.sentences import Sentence
 from qgrun.quiz.words import stems_of
 
-_CROWDING = 0.15  # what a question loses when its section has had its share of the quiz
-_SAMENESS = 0.4  # and when the whole quiz has answers of its form
+# The model's question, one that asks what a term means or which term is meant, or a gap.
+Style = Literal["model", "meaning", "term", "gap"]
+
+_CROWDING = 0.08  # what a question loses when its section has had its share of the quiz
+_SAMENESS = 0.2  # and when the whole quiz has its style, or answers of its form
+_BARRING = 0.04  # and for each good question that could not stand beside it
 _SAME_FACT = 0.7  # the share of their words that two statements of one fact have in common
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     item: QuizItem  # its right choice is still the first
-    answer: Phrase
+    answer: Phrase  # or the term whose meaning is asked
     merit: float
+    style: Style = "model"
 
     @cached_property
     def answer_stems(self) -> frozenset[str]:
-        return self.answer.stems
+        return stems_of(self.item.answer) if self.style == "meaning" else self.answer.stems
 
     @cached_property
     def question_stems(self) -> frozenset[str]:
@@ -34,11 +41,16 @@ def select(candidates: list[Candidate], count: int) -> list[Candidate]:
     shares = {section: max(count * size / sizes.total(), 1) for section, size in sizes.items()}
     sections: Counter[tuple[str, str]] = Counter()
     forms: Counter[str] = Counter()
+    styles: Counter[Style] = Counter()
+    barred = _barred(candidates, count)
 
     def worth(candidate: Candidate) -> float:
         section, answer = candidate.answer.sentence.section, candidate.answer
-        sameness = 0 if answer.is_term else _SAMENESS * forms[answer.form] / count
-        return candidate.merit - _CROWDING * sections[section] / shares[section] - sameness
+        like = 0 if answer.is_term else forms[answer.form]
+        like += 0 if candidate.style == "model" else styles[candidate.style]
+        sameness = _SAMENESS * like / count
+        crowding = _CROWDING * sections[section] / shares[section]
+        return candidate.merit - crowding - sameness - _BARRING * barred[candidate]
 
     chosen: list[Candidate] = []
     while candidates and len(chosen) < count:
@@ -46,8 +58,22 @@ def select(candidates: list[Candidate], count: int) -> list[Candidate]:
         chosen.append(best)
         sections[best.answer.sentence.section] += 1
         forms[best.answer.form] += 1
+        styles[best.style] += 1
         candidates = [candidate for candidate in candidates if not _clash(candidate, best)]
     return sorted(chosen, key=lambda candidate: candidate.answer.sentence.number)
+
+
+def _barred(candidates: list[Candidate], count: int) -> dict[Candidate, int]:
+    """For each, how many other sentences have a good question that would give its answer away."""
+    holding: dict[str, set[Sentence]] = defaultdict(set)
+    for candidate in sorted(candidates, key=lambda x: -x.merit)[: 2 * count]:
+        for stem in candidate.question_stems:
+            holding[stem].add(candidate.answer.sentence)
+    barred = {}
+    for candidate in candidates:
+        found = [holding[stem] for stem in candidate.answer_stems] or [set()]
+        barred[candidate] = len(set.intersection(*found) - {candidate.answer.sentence})
+    return barred
 
 
 def _clash(one: Candidate, other: Candidate) -> bool:
@@ -55,10 +81,15 @@ def _clash(one: Candidate, other: Candidate) -> bool:
     if one.answer.sentence is other.answer.sentence:
         return True
     for a, b in ((one, other), (other, one)):
-        if a.answer_stems <= b.answer_stems or a.answer_stems <= b.question_stems:
+        if a.answer.stems == b.answer.stems or a.answer_stems <= b.question_stems:
+            return True
+        if a.answer_stems <= b.answer_stems and b.style != "meaning":
             return True
     a_fact, b_fact = (x.question_stems | x.answer_stems for x in (one, other))
-    return _alike(a_fact, b_fact) or _alike(one.question_stems, other.question_stems)
+    is_framed = one.style == "meaning"  # all such questions have nearly the same words
+    return _alike(a_fact, b_fact) or (
+        not is_framed and _alike(one.question_stems, other.question_stems)
+    )
 
 
 def _alike(one: frozenset[str], other: frozenset[str]) -> bool:

@@ -1,14 +1,18 @@
 """The input as annotated sentences, with an index from words to the sentences that hold them."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from qgrun.quiz.words import stems_of
 from qgrun.text.analysis.annotator import Annotation
 from qgrun.text.analysis.passage import Passage
-from qgrun.text.analysis.tokens import Tokens
+from qgrun.text.analysis.tokens import Tokens, word_set
+
+_JOINTS = word_set("and but so yet while whereas although though since")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -27,6 +31,45 @@ class Sentence:
 
     def text_of(self, span: range) -> str:
         return self.context[self.tokens.starts[span[0]] : self.tokens.ends[span[-1]]]
+
+    def uncapitalised(self, span: range) -> str:
+        """Without a capital that only opens the sentence."""
+        text = self.text_of(span)
+        opens = span.start == 0 and not text[1:2].isupper()
+        return text[0].lower() + text[1:] if opens else text
+
+    @property
+    def term_spans(self) -> list[range]:
+        first, last = self.tokens.starts[0], self.tokens.ends[-1]
+        own = (term for term in self.terms if first <= term[0] and term[1] <= last)
+        return [span for term in dict.fromkeys(own) if (span := self.tokens_at(*term))]
+
+    def clause_at(self, place: int) -> range:
+        """Of the statements that commas and conjunctions join, the one that holds this token."""
+        words = self.tokens.words
+        subjects = [i for i, x in enumerate(self.labels.relation) if x.startswith("nsubj")]
+        joints = [
+            i
+            for i, (word, following) in enumerate(pairwise(words))
+            if (word == ";" or (word == "," and following in _JOINTS))
+            and any(subject < i for subject in subjects)
+            and any(i < subject < i + 8 for subject in subjects)
+        ]
+        if any(
+            "," in words[a:b] and not any(a < i < b for i in joints) for a, b in pairwise(subjects)
+        ):
+            joints = [i for i in joints if words[i + 1] != "and"]  # it may end a list of clauses
+        start = max((i + 1 + (words[i] == ",") for i in joints if i + 1 < place), default=0)
+        return range(start, min((i for i in joints if i > place), default=len(words)))
+
+    def is_list_comma(self, place: int) -> bool:
+        """As in "a long, thin wire" and "salts, fats and sugars"."""
+        before, after = self.labels.tag[place - 1], " ".join(self.labels.tag[place + 1 : place + 9])
+        if before == "JJ" and after.startswith(("JJ", "RB", "VBG")):
+            return True
+        return bool(
+            re.match(r"(?:(?:(?:DT|JJ|NN\w*|CD) ){1,3}(?:, )?){1,3}CC (?:DT|JJ|NN|CD)", after)
+        )
 
     def tokens_at(self, start: int, end: int) -> range:
         return range(
@@ -51,6 +94,11 @@ class Sentences:
             for stem in stems:
                 self._holding[stem].add(number)
         return self.all[first:]
+
+    def before(self, sentence: Sentence) -> Sentence | None:
+        """The one before it in its paragraph."""
+        earlier = self.all[sentence.number - 1]
+        return earlier if sentence.number and earlier.context is sentence.context else None
 
     def holding(self, stems: Iterable[str]) -> set[int]:
         """The numbers of the sentences that hold every one of `stems`."""

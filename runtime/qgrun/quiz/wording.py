@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from qgrun.quiz.items import BLANK
 from qgrun.quiz.phrases import Phrase
-from qgrun.quiz.sentences import Sentence
+from qgrun.quiz.references import dangles, presuming
 from qgrun.quiz.words import FUNCTION_WORDS, stem, stems_of, words_of
 from qgrun.text.analysis.candidates import VAGUE_NOUNS
 from qgrun.text.analysis.tokens import word_set
@@ -17,19 +16,16 @@ GENERAL_NOUNS = VAGUE_NOUNS | word_set(
     "object objects change changes task practice purpose cause term word name amount deal side "
     "chapter section figure table"
 )
-_POINTING = word_set(
-    "this these those such here above below following former latter we our you himself herself"
-)
-_PERSONAL = word_set("he she it they him her them his its their")
 _ASKING = stems_of(
     "year date century called call known name named term word type kind use used happen located "
     "mean describe refer give long far large big percentage percent people person take place"
 )
-_LEANING = re.compile(r"(?:But|And|So|Yet|However|Instead|Then|Later|Next|Therefore|Thus)\b")
 # "By what year" is true of every later year as well.
-_OPEN_ENDED = re.compile(r"\b(?:by|before|after) (?:what|which) (?:year|date)|\bby when", re.I)
+_OPEN_ENDED = re.compile(
+    r"\b(?:by|before|after) (?:what|which) (?:year|date)|\b(?:by|until) when", re.I
+)
+_FULL_STEMS = 5  # a question with fewer words of meaning may have left out what it needs
 _ASKED_NOUN = re.compile(r"\b(?:what|which) (?:(?:kind|type) of )?(\w+)")
-_BLANK_WORDS = range(7, 36)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +47,7 @@ def asked_stems(question: str) -> frozenset[str]:
 def as_question(question: str, answer: Phrase) -> Wording | None:
     """None if it leans on its passage. A vague one is put under its section's heading."""
     sentence, asked = answer.sentence, asked_stems(question)
-    if not asked or answer.stems <= stems_of(question) or _dangles(question, sentence):
+    if not asked or answer.stems <= stems_of(question) or dangles(question, sentence):
         return None
     if _loses_negation(question, answer):
         return None
@@ -62,6 +58,12 @@ def as_question(question: str, answer: Phrase) -> Wording | None:
         doubt += 0.25
     if answer.entity in ("DATE", "TIME") and not re.search(r"\d", answer.text + question):
         doubt += 0.3  # a month or a day, of no year
+    clause = sentence.text_of(sentence.clause_at(answer.root))
+    if dangles(clause, sentence):
+        doubt += 0.15  # the model has had to guess what is meant
+    told = stems_of(clause) - answer.stems
+    doubt += 0.05 * max(min(len(told), _FULL_STEMS) - len(told & stems_of(question)), 0)
+    doubt += presuming(question, sentence)
     if not _is_vague(question, answer):
         return Wording(question, doubt)
     topic = re.sub(r"^[\d.]+\s+", "", sentence.section[1])
@@ -70,29 +72,10 @@ def as_question(question: str, answer: Phrase) -> Wording | None:
     return Wording(question, doubt + 0.4)
 
 
-def as_blank(answer: Phrase) -> Wording | None:
-    """The answer's sentence with a gap, if the sentence stands alone and says the answer once."""
-    sentence = answer.sentence
-    start = answer.start - sentence.tokens.starts[0]
-    text = sentence.text[:start] + BLANK + sentence.text[start + len(answer.text) :]
-    if len(text.split()) not in _BLANK_WORDS or not text.endswith("."):
-        return None
-    if answer.stems <= stems_of(text) or _LEANING.match(text):
-        return None
-    if _dangles(text, sentence):
-        return None
-    return Wording(text, 0.2 if _is_vague(text, answer) else 0)
-
-
-def _dangles(text: str, sentence: Sentence) -> bool:
-    """Whether a word points at something that `text` does not name."""
-    tags = dict(zip(sentence.tokens.words, sentence.labels.pos, strict=True))
-    has_noun = False
-    for word in words_of(text):
-        if word in _POINTING or (word in _PERSONAL and not has_noun):
-            return True
-        has_noun = has_noun or tags.get(word) in ("NOUN", "PROPN")
-    return False
+def leaning(text: str, answer: Phrase) -> float:
+    """The doubt that a statement can be understood with no passage in view."""
+    doubt = 0.08 * max(_FULL_STEMS - len(asked_stems(text)), 0)
+    return doubt + presuming(text, answer.sentence) + 0.3 * _is_vague(text, answer)
 
 
 def _loses_negation(question: str, answer: Phrase) -> bool:

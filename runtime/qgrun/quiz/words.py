@@ -16,6 +16,15 @@ FUNCTION_WORDS = word_set(
     "until upon within across along against toward towards there also only very more most much "
     "many often usually sometimes now still just s t"
 )
+_PLURALS = (
+    ("(nucle|ol|ul|ch)us", r"\1i"),
+    ("(?<=[rl]i)(?:um|on)", "a"),
+    ("(?<=s)is", "es"),
+    ("(?<=[^aeiou])y", "ies"),
+    ("(?<=lea|hal)f", "ves"),
+    ("(?<!hu)man", "men"),
+    ("(s|x|(?<!ma|ar)ch|sh|[dn]o)", r"\1es"),
+)
 
 
 def words_of(text: str) -> list[str]:
@@ -35,3 +44,20 @@ def stem(word: str) -> str:
     word = re.sub(r"(?<=..[^sui])s$", "", word)
     word = re.sub(r"(?<=...)(?:ing|ed|e)$", "", word)
     return re.sub(r"(?<=..)([^\W\d])\1$", r"\1", word)
+
+
+def plural(noun: str) -> str:
+    """Of the last word."""
+    for ending, replacement in _PLURALS:
+        if re.search(f"{ending}$", noun):
+            return re.sub(f"{ending}$", replacement, noun)
+    return noun + "s"
+
+
+def indefinite(text: str) -> str:
+    """The article that goes before it."""
+    return "an" if re.match(r"(?!eu|uni|use|one\b)[aeiou]|hour|hon|heir", text, re.I) else "a"
+
+
+def capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]

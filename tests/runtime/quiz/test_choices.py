@@ -7,11 +7,10 @@ import pytest
 from qgrun.quiz.choices.distractors import Distractors
 from qgrun.quiz.choices.kinds import all_kinds, name_key
 from qgrun.quiz.choices.vectors import WordVectors
+from qgrun.quiz.definitions import Definitions
 from qgrun.quiz.items import QuizItem
-from qgrun.quiz.phrases import phrase_at
 from qgrun.quiz.selection import Candidate, select
-from qgrun.quiz.sentences import Sentences
-from qgrun.quiz.wording import as_blank, as_question
+from qgrun.quiz.wording import as_question
 
 TERMS = (
     "The stirring of the mash is called *agitation*. The last stage is known as *distillation*. "
@@ -20,33 +19,11 @@ TERMS = (
 
 
 @pytest.fixture
-def read(pipeline):
-    """Annotates paragraphs, in which *stars* mark terms. Gives them, and a way to find a phrase."""
-
-    def annotated(*paragraphs, sections=None):
-        sentences = Sentences()
-        for n, marked in enumerate(paragraphs):
-            stars = [i for i, c in enumerate(marked) if c == "*"]
-            places = [place - before for before, place in enumerate(stars)]
-            (item,) = pipeline.prepare([{"context": marked.replace("*", "")}], pipeline.options())
-            terms = tuple(zip(places[::2], places[1::2], strict=True))
-            sentences.add(item.passage, ("", sections[n] if sections else ""), terms)
-
-        def find(text):
-            sentence = next(x for x in sentences.all if text in x.text)
-            start = sentence.context.index(text, sentence.tokens.starts[0])
-            return phrase_at(sentence, sentence.tokens_at(start, start + len(text)))
-
-        return sentences, find
-
-    return annotated
-
-
-@pytest.fixture
 def choices(read, pipeline):
     def made(question, answer, *paragraphs):
         sentences, find = read(*paragraphs)
-        distractors = Distractors(sentences, WordVectors.of(pipeline.bundle))
+        vectors = WordVectors.of(pipeline.bundle)
+        distractors = Distractors(sentences, vectors, Definitions(sentences, vectors))
         return distractors(find(answer), question, random.Random(0))
 
     return made
@@ -104,6 +81,31 @@ def test_common_words_are_alike_only_if_their_meanings_are(pipeline):
     vectors = WordVectors.of(pipeline.bundle)
     prevent, gain, dog, cat = (vectors.mean([word]) for word in ("prevent", "gain", "dog", "cat"))
     assert prevent @ gain < 0.6 < dog @ cat
+
+
+def test_a_list_serves_in_the_plural_too(choices):
+    text = "Food is broken down inside *lysosomes*. Proteins are built by a ribosome."
+    found = choices("Food is broken down inside _____.", "lysosomes", text)
+    assert set(found.wrong) <= {"mitochondria", "chloroplasts", "ribosomes", "vacuoles"}
+
+
+def test_a_list_is_used_only_in_the_sense_that_the_document_has(choices):
+    question, text = "A _____ is where soldiers sleep.", "A *base* is where soldiers sleep."
+    assert choices(question, "base", text) is None
+    question, text = "A _____ turns litmus blue.", "A *base* turns litmus blue."
+    assert choices(question, "base", text, "An acid is sour.")
+
+
+def test_the_subject_of_the_whole_document_is_too_easy_an_answer(choices):
+    question, text = "Which country grew the finest tulips?", "France grew the finest tulips."
+    assert choices(question, "France", text)
+    assert choices(question, "France", text, *["France was rich."] * 4) is None
+
+
+def test_a_place_is_not_offered_as_a_person(choices):
+    texts = "The mill was built by Anna Lund.", "Karl Berg sold oats. Ships docked at Santa Rosa."
+    found = choices("Who built the mill?", "Anna Lund", *texts)
+    assert "Karl Berg" in found.wrong and "Santa Rosa" not in found.wrong
 
 
 def test_a_purpose_gets_other_purposes(choices):
@@ -164,19 +166,13 @@ def test_a_question_must_stand_alone(read, question, worded):
     assert (wording and wording.text) == worded
 
 
-def test_a_blank_needs_a_sentence_that_stands_alone(read):
-    _, find = read("In winter the miller ground rye for the town. He also sold oats to the town.")
-    assert as_blank(find("rye")).text == "In winter the miller ground _____ for the town."
-    assert as_blank(find("oats")) is None
-
-
 def test_selection_spreads_and_never_repeats_or_gives_away(read):
     first = "Lund built the mill in 1854. Berg bought the mill. The wheel was oak. Oak is hard."
     _, find = read(first, "The dam burst in 1901.", sections=["Mills", "Dams"])
     offered = [
         ("Who built the mill?", "Lund", 1.0),
-        ("When was the mill finished?", "1854", 0.99),  # the same sentence
-        ("Who bought the mill from Lund?", "Berg", 0.98),  # gives the first answer away
+        ("When was the mill finished?", "1854", 0.8),  # the same sentence
+        ("Who bought the mill from Lund?", "Berg", 0.8),  # gives the first answer away
         ("What was the wheel made of?", "oak", 0.9),
         ("Which wood is hard?", "Oak", 0.89),  # the same answer
         ("When did the dam burst?", "1901", 0.88),
@@ -184,3 +180,15 @@ def test_selection_spreads_and_never_repeats_or_gives_away(read):
     candidates = [Candidate(QuizItem(q, a), find(a), merit) for q, a, merit in offered]
     assert [x.item.answer for x in select(candidates, 6)] == ["Lund", "oak", "1901"]
     assert [x.item.answer for x in select(candidates, 2)] == ["Lund", "1901"]
+
+
+def test_an_answer_that_would_bar_many_questions_is_passed_over(read):
+    _, find = read("Lund built a mill. Lund sold oats. Lund died in 1901. Lund wed Berg.")
+    offered = [
+        ("Who built a mill?", "Lund", 1.0),
+        ("What did Lund sell?", "oats", 0.95),
+        ("When did Lund die?", "1901", 0.95),
+        ("Whom did Lund wed?", "Berg", 0.95),
+    ]
+    candidates = [Candidate(QuizItem(q, a), find(a), merit) for q, a, merit in offered]
+    assert [x.item.answer for x in select(candidates, 3)] == ["oats", "1901", "Berg"]

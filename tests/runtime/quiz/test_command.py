@@ -61,7 +61,7 @@ def test_another_seed_gives_another_order(generator, section):
 def test_typed_answers_and_blanks(generator, section):
     short, blank = (make_quiz(generator, section, 4, kind=x).items for x in ("short", "blank"))
     assert [(x.question[-1], x.choices) for x in short] == [("?", ())] * 4
-    assert [x.question.replace("_____", x.answer) for x in blank] == [x.feedback for x in blank]
+    assert all(x.question.count("_____") == 1 and x.answer in x.feedback for x in blank)
     assert len(blank) == 4
 
 

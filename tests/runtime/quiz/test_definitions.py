@@ -1,62 +1,80 @@
-import random
-
 import pytest
 
 from qgrun.quiz.choices.vectors import WordVectors
 from qgrun.quiz.definitions import Definitions
-from qgrun.quiz.sentences import Sentences
-from tests.support import annotated
 
-MEANINGS = {
-    "delta": (
-        "A **delta** is a fan of silt at the mouth of a river.",
-        "a fan of silt at the mouth of a river",
-    ),
-    "gorge": (
-        "A deep valley with steep walls of rock is called a **gorge**.",
-        "A deep valley with steep walls of rock",
-    ),
-    "meander": (
-        "The river forms a **meander**, a wide bend in a flat valley.",
-        "a wide bend in a flat valley",
-    ),
-    "levee": (
-        "A **levee** is a low bank that holds back floods.",
-        "a low bank that holds back floods",
-    ),
-}
+RIVERS = (
+    "A *delta* is a fan of silt at the mouth of a river.",
+    "A deep valley with steep walls of rock is called a *gorge*.",
+    "The river forms a *meander*, a wide bend in a flat valley.",
+    "A *levee* is a low bank that holds back floods.",
+)
 
 
 @pytest.fixture
-def defined(pipeline):
-    def read(*texts):
-        sentences = Sentences()
-        for text in texts:
-            sentences.add(annotated(pipeline, text), ("", ""), ())
-        return Definitions(sentences, WordVectors.of(pipeline.bundle))
-
-    return read
-
-
-def test_a_terms_wrong_choices_are_the_other_definitions(defined):
-    found = defined(*(text for text, _ in MEANINGS.values()))
-    assert {x.term.text: x.text for x in found.all} == {term: x[1] for term, x in MEANINGS.items()}
-    assert found.all[0].question == 'What does the term "delta" refer to?'
-    others = [meaning.lower() for _, meaning in list(MEANINGS.values())[1:]]
-    assert sorted(found.wrong(0, random.Random(0))) == sorted(others)
-
-
-def test_too_few_definitions_give_no_item(defined):
-    assert defined(MEANINGS["delta"][0], MEANINGS["levee"][0]).wrong(0, random.Random(0)) is None
+def defined(read, pipeline):
+    return lambda *texts: Definitions(read(*texts)[0], WordVectors.of(pipeline.bundle))
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        "A **delta** is not a fan of silt at the mouth of a river.",
-        "A **delta** is another result of this slow process.",
-        "A **delta** grows at the mouth of a slow river.",
+        "A *delta* is [a fan of silt at the mouth of a river].",
+        "The term *delta* refers to [a fan of sand, silt and clay], and many are farmed.",
+        "The river builds a *delta*, [a wide, flat fan of silt], where it meets the sea.",
+        "The river builds a *delta*, which is [a fan of silt].",
+        "The river builds a *delta* ([a fan of silt]) near the coast.",
+        "The river ends in *distributaries*: [small channels that carry water to the sea].",
+        "Geographers use the word *delta* for [a fan of silt].",
+        "[A fan of silt at the mouth of a river] is known as a *delta*.",
+        "[The point where a river begins] is its *source*.",
+        "The river builds [a wide fan of silt] called a *delta*.",
+        "The river drops silt, [a fine soil that is carried by running water].",
+    ],
+)
+def test_the_ways_to_define(defined, text):
+    (found,) = defined(text.replace("[", "").replace("]", "")).all
+    assert found.text == text[text.index("[") + 1 : text.index("]")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A *delta* is not a fan of silt at the mouth of a river.",
+        "A *delta* is another result of this slow process.",
+        "A *delta* grows at the mouth of a slow river.",
+        "In a *delta*, the river splits into many channels.",
+        "The map shows a *delta*, a deep gorge and a wide lake.",
+        "The point on the coast just beyond it is the *mouth*.",
+        "Silt is a common example.",
     ],
 )
 def test_what_is_no_definition(defined, text):
     assert defined(text).all == []
+
+
+def test_a_terms_wrong_choices_are_the_other_definitions(defined):
+    found = defined(*RIVERS)
+    delta, *others = found.all
+    assert delta.meaning_question == 'What does the term "delta" refer to?'
+    assert others[0].term_question == "What is the term for a deep valley with steep walls of rock?"
+    assert sorted(found.choices(delta).wrong) == sorted(x.text.lower() for x in others)
+
+
+def test_a_plural_gets_plurals(defined):
+    found = defined("*Rapids* are stretches of fast and broken water.", *RIVERS[1:])
+    assert sorted(found.choices(found.all[0]).wrong) == [
+        "deep valleys with steep walls of rock",
+        "low banks that hold back floods",
+        "wide bends in a flat valley",
+    ]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [RIVERS[:3], ("A *salt marsh* is a stretch of grass that salt water covers.", *RIVERS)],
+    ids=["too few", "only the right one echoes the term"],
+)
+def test_no_choices_are_better_than_poor_ones(defined, texts):
+    found = defined(*texts)
+    assert found.choices(found.all[0]) is None

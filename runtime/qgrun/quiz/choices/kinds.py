@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
 from qgrun.quiz.choices.vectors import Vector, WordVectors
-from qgrun.quiz.words import words_of
+from qgrun.quiz.words import plural, words_of
 from qgrun.text.analysis.tokens import ARTICLES
 
 # A noun belongs to the class whose examples its vector is nearest to.
@@ -27,6 +27,7 @@ _CLASSES = {
     "disease": "disease infection fever illness cancer injury",
     "idea": "theory principle belief law freedom doctrine science philosophy",
     "writing": "book letter poem document map painting song record",
+    "method": "method practice strategy policy system technique right power",
     "money": "money tax income debt goods trade wages",
 }
 
@@ -38,10 +39,28 @@ class Member:
     names: frozenset[str]  # as `name_key` gives them
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Kind:
     labels: tuple[str, ...]
     members: tuple[Member, ...]
+
+    @property
+    def is_of_people(self) -> bool:
+        return self.labels[0] == "person"
+
+    @property
+    def is_of_names(self) -> bool:
+        return self.members[0].text[0].isupper()
+
+    @cached_property
+    def plurals(self) -> tuple[Member, ...]:
+        counted = (member for member in self.members if member.article in ("a", "an"))
+        return tuple(Member(plural(x.text), "", frozenset(map(plural, x.names))) for x in counted)
+
+    def like(self, text: str) -> tuple[Member, ...]:
+        """Its members, in the plural if `text` is a member's plural."""
+        is_plural = any(name_key(text) in member.names for member in self.plurals)
+        return self.plurals if is_plural else self.members
 
 
 def name_key(text: str) -> str:
@@ -62,25 +81,30 @@ def all_kinds() -> list[Kind]:
 def kinds_of(text: str) -> list[Kind]:
     """Capitals count, so that mercury is no planet."""
     listed = _by_name().get(name_key(text), [])
-    return [kind for kind in listed if kind.members[0].text[0].islower() or not text.islower()]
+    return [kind for kind in listed if not kind.is_of_names or not text.islower()]
 
 
-def is_famous_surname(text: str) -> bool:
-    people = (x for kind in all_kinds() if kind.labels[0] == "person" for x in kind.members)
-    return any(person.text.endswith(f" {text}") for person in people)
+def is_famous_surname(word: str) -> bool:
+    return word in _surnames()
 
 
 def kinds_called(label: str) -> list[Kind]:
-    return [kind for kind in all_kinds() if label in kind.labels and kind.labels[0] != "person"]
+    return [kind for kind in all_kinds() if label in kind.labels and not kind.is_of_people]
 
 
 @cache
 def _by_name() -> dict[str, list[Kind]]:
     found = defaultdict(list)
     for kind in all_kinds():
-        for name in {name for member in kind.members for name in member.names}:
+        for name in {name for member in (*kind.members, *kind.plurals) for name in member.names}:
             found[name].append(kind)
     return dict(found)
+
+
+@cache
+def _surnames() -> frozenset[str]:
+    people = (member for kind in all_kinds() if kind.is_of_people for member in kind.members)
+    return frozenset(person.text.lower().rpartition(" ")[2] for person in people)
 
 
 def _member(entry: str) -> Member:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qgrun.quiz.choices.kinds import Classes, name_key
+from qgrun.quiz.choices.kinds import Classes, is_famous_surname, kinds_of, name_key
 from qgrun.quiz.choices.vectors import Vector, WordVectors, unit
+from qgrun.quiz.definitions import Definitions
 from qgrun.quiz.phrases import Form, Phrase, phrases_in
 from qgrun.quiz.sentences import Sentence, Sentences
 from qgrun.quiz.words import FUNCTION_WORDS, stem, words_of
@@ -24,6 +25,7 @@ _EQUATING = (
     ["like"],
     ["including"],
 )
+_PLACING = ("in", "at", "near", "into", "across", "beside")
 _NEAREST = 80  # how many of the input's phrases are weighed for one answer
 
 
@@ -36,10 +38,15 @@ class Entry:
     entity: str
     meaning: Vector
     broad_class: str | None
+    is_person: bool
+    is_rare: bool  # so that only a reader knows what sort of thing it is
 
 
 class Pool:
-    def __init__(self, sentences: Sentences, vectors: WordVectors) -> None:
+    def __init__(
+        self, sentences: Sentences, vectors: WordVectors, definitions: Definitions
+    ) -> None:
+        self._defined = {name_key(x.term.text): x for x in definitions.all}
         self._vectors, self._classes = vectors, Classes(vectors)
         self._equated: dict[str, set[str]] = defaultdict(set)  # by key, the heads of its aliases
         self._mentions: dict[str, list[Phrase]] = defaultdict(list)
@@ -71,12 +78,20 @@ class Pool:
         if not head.any():  # a rare term is like what the input calls it
             head = self._vectors.mean(self.called(phrase.text))
         rest = self._vectors.mean(x for x in words_of(phrase.text) if x not in FUNCTION_WORDS)
+        meaning, sort = unit(head + rest), head
+        if defined := self._defined.get(name_key(phrase.text)):
+            meaning = unit(meaning + defined.meaning)
+            sort = unit(head + 2 * self._vectors.mean([defined.noun]))
+        entity = entities.most_common(1)[0][0] if entities else ""
+        is_term = bool(defined) or any(mention.is_term for mention in [phrase, *mentions])
         return Entry(
             phrase,
-            any(mention.is_term for mention in [phrase, *mentions]),
-            entities.most_common(1)[0][0] if entities else "",
-            unit(head + rest),
-            "process" if _is_process(phrase) else self._classes.of(head),
+            is_term,
+            entity,
+            meaning,
+            "process" if _is_process(phrase) else self._classes.of(sort),
+            not is_term and _is_person([phrase, *mentions[:_NEAREST]], entity),
+            not self._vectors.mean([phrase.head]).any(),
         )
 
     def like(self, answer: Entry) -> list[Entry]:
@@ -101,6 +116,20 @@ class Pool:
             for a, b in ((one, other), (other, one))
             for head in self.called(a)
         )
+
+
+def _is_person(mentions: list[Phrase], entity: str) -> bool:
+    """The annotator takes many a place for a person, but nothing happens "in" a person."""
+    first = mentions[0]
+    if first.form != "name" or (entity != "PERSON" and not is_famous_surname(first.head)):
+        return False
+    if any(not kind.is_of_people for kind in kinds_of(first.text)):
+        return False
+    before = {x.sentence.tokens.words[x.span.start - 1] for x in mentions}
+    if any(x.article for x in mentions) or not before.isdisjoint(_PLACING):
+        return False
+    acts = any(x.sentence.labels.relation[x.root] == "nsubj" for x in mentions)
+    return acts or "by" in before or len(first.span) > 1
 
 
 def _is_process(phrase: Phrase) -> bool:

@@ -1,0 +1,77 @@
+"""How well one of the input's phrases would serve as a wrong choice for another, from 0 to 1."""
+
+from qgrun.quiz.choices.kinds import Kind, kinds_of
+from qgrun.quiz.choices.pool import Entry
+from qgrun.quiz.wording import GENERAL_NOUNS
+from qgrun.quiz.words import stem, words_of
+from qgrun.text.analysis.candidates import PRONOUNS
+
+_SYNONYMS = 0.72  # the cosine above which two phrases may mean the same
+_TANGIBLE = ("creature", "substance", "anatomy", "device", "structure", "place")
+
+
+def fit_of(answer: Entry, other: Entry, kind: Kind | None) -> float:
+    """`kind` is the list that the answer belongs to."""
+    if answer.phrase.form == "name":
+        return _name_fit(answer, other, kind)
+    if answer.phrase.form == "noun":
+        return _noun_fit(answer, other, kind)
+    return _clause_fit(answer, other)
+
+
+def _name_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
+    ours, theirs = answer.phrase, other.phrase
+    if kind and kind.is_of_people:
+        is_as_full = len(theirs.span) > 1 or len(ours.span) == 1
+        if len(ours.span) == 1 and theirs.head.strip("ivx") == "":
+            return 0  # a monarch has no surname
+        return 0.95 if other.is_person and is_as_full else 0
+    if kind:
+        return 0.95 if any(x.labels[0] == kind.labels[0] for x in kinds_of(theirs.text)) else 0
+    if ours.head == theirs.head:
+        return 1
+    if bool(ours.article) != bool(theirs.article) or kinds_of(theirs.text) or other.is_person:
+        return 0
+    likeness = float(answer.meaning @ other.meaning)
+    if ours.is_plural != theirs.is_plural:
+        return 0
+    if answer.is_term and other.is_term:
+        return 0.5 + likeness / 2
+    return 0.4 + likeness / 2 if answer.entity == other.entity != "" else 0
+
+
+def _noun_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
+    ours, theirs = answer.phrase, other.phrase
+    likeness = float(answer.meaning @ other.meaning)
+    shares_head = stem(ours.head) == stem(theirs.head)
+    can_be_plural = theirs.is_plural or theirs.article in ("a", "an")
+    if not answer.is_term or (not can_be_plural if ours.is_plural else theirs.is_plural):
+        return 0
+    if theirs.head in GENERAL_NOUNS and not other.is_term:
+        return 0
+    if (likeness > _SYNONYMS or shares_head) and not other.is_term:
+        return 0
+    if shares_head:
+        return 0.95
+    fit = min(likeness, 0.6) * 0.4 + (0.55 if other.is_term else 0)
+    classes = answer.broad_class, other.broad_class
+    if other.is_rare or (classes[0] and classes[0] == classes[1]):
+        fit += 0.15
+    elif "person" in classes or (classes[0] in _TANGIBLE) != (classes[1] in _TANGIBLE):
+        fit -= 0.3
+    if ours.head[-3:] == theirs.head[-3:]:
+        fit += 0.1
+    if bool(ours.article) != bool(theirs.article) and not ours.is_plural:
+        fit -= 0.25
+    if theirs.sentence.section == ours.sentence.section:
+        fit += 0.05
+    return min(fit, 0.75) if kind else fit
+
+
+def _clause_fit(answer: Entry, other: Entry) -> float:
+    """A pronoun from another sentence would point at nothing."""
+    ours, theirs = (set(words_of(x.phrase.text)) for x in (answer, other))
+    likeness = float(answer.meaning @ other.meaning)
+    if not theirs & PRONOUNS <= ours or likeness > _SYNONYMS:
+        return 0
+    return 0.4 + likeness / 2

@@ -1,0 +1,68 @@
+"""Making four choices look alike, so that their form does not betray the right one."""
+
+from dataclasses import dataclass
+
+from qgrun.quiz.phrases import Phrase
+from qgrun.quiz.words import capitalised, stems_of
+
+_LENGTH_TELL = 1.4  # how much longer or shorter than all the others an answer may be
+_UNSEEN_LENGTH = 4  # and by how many characters more, which matters only among single words
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    answer: str  # as the context has it, perhaps with fewer of its opening words
+    wrong: list[str]
+    fit: float  # 1 is as good as a teacher's own
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    text: str
+    article: str
+    fit: float
+
+
+def stands_out(right: str, wrong: list[str]) -> bool:
+    """By its length."""
+    shortest, longest = min(map(len, wrong)), max(map(len, wrong))
+    slack = _UNSEEN_LENGTH * (len(right.split()) < 3)
+    return not shortest / _LENGTH_TELL - slack <= len(right) <= longest * _LENGTH_TELL + slack
+
+
+def opened(answer: Phrase) -> str:
+    """The answer with its article and its preposition."""
+    before = bool(answer.article) + bool(answer.preposition)
+    return answer.sentence.text_of(range(answer.span.start - before, answer.span.stop))
+
+
+def matched(
+    answer: Phrase, chosen: list[Offer], asked: frozenset[str], bare: bool
+) -> Choices | None:
+    """Give the four one opening, or none if `bare`, and one case. None if the answer would still
+    stand out."""
+    echoed = answer.stems & asked
+    unechoing = sum(not echoed <= stems_of(offer.text) for offer in chosen)
+    if unechoing > (len(chosen) - 1) * answer.is_term:
+        return None
+    articles = {x.removesuffix("n") for x in (answer.article, *(y.article for y in chosen))}
+    with_opening = not bare and (not answer.article or len(articles) == 1)
+    right, wrong = opened(answer) if with_opening else answer.text, []
+    for offer in chosen:
+        words = [offer.text]
+        if offer.article and with_opening and (answer.article or answer.preposition):
+            words.insert(0, offer.article)
+        if answer.preposition and with_opening:
+            words.insert(0, answer.preposition)
+        text = " ".join(words)
+        is_capital = right[0].isupper() and not right[1:2].isupper()
+        wrong.append(capitalised(text) if is_capital else text)
+    sizes = {len(text.split()) for text in wrong}
+    if stands_out(right, wrong) or (right[0].islower() and all(x[0].isupper() for x in wrong)):
+        return None
+    if right.isupper() and not any(text.isupper() for text in wrong):
+        return None
+    is_odd = len(sizes) == 1 and len(right.split()) not in sizes
+    return Choices(
+        right, wrong, min(1, *(offer.fit for offer in chosen)) - 0.1 * (is_odd + unechoing)
+    )

@@ -1,0 +1,73 @@
+"""Questions that have no choices yet, each with a guess at how good it is."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from qgrun.quiz.definitions import Definition
+from qgrun.quiz.gaps import as_blank, gap_answers
+from qgrun.quiz.items import QuizItem
+from qgrun.quiz.phrases import Phrase
+from qgrun.quiz.selection import Candidate, Style
+from qgrun.quiz.sentences import Sentences
+from qgrun.quiz.wording import GENERAL_NOUNS, as_question
+from qgrun.results import Result
+
+Rows = Mapping[str, dict[str, Any]]  # for each context, a row that says where it came from
+
+# What stands for the model's confidence, in a question that the model did not write.
+_SURENESS: dict[Style, float] = {"meaning": 0.9, "term": 0.9, "gap": 0.8}
+_PLAINLY_DEFINED = 0.2  # what a definition adds to the worth of an unmarked noun
+_OF_THE_MODELS_QUESTION = ("score", "uncertainty", "confidence", "path", "alternatives")
+
+
+def from_model(result: Result, answer: Phrase) -> Candidate | None:
+    """None if it is not good enough."""
+    if result.warnings or (answer.head in GENERAL_NOUNS and len(answer.span) == 1):
+        return None
+    row = result.to_dict()
+    if not (wording := as_question(row["question"], answer)):
+        return None
+    item = QuizItem(wording.text, row["answer"], (), answer.sentence.text, row)
+    return Candidate(item, answer, (result.confidence or 0) + _worth(answer) - wording.doubt)
+
+
+def from_gaps(sentences: Sentences, rows: Rows) -> Iterator[Candidate]:
+    for sentence in sentences.all:
+        for answer in gap_answers(sentence) if sentence.context in rows else ():
+            if wording := as_blank(answer, sentences.before(sentence)):
+                yield _written("gap", wording.text, answer, answer.span, rows, wording.doubt)
+
+
+def from_definition(definition: Definition, rows: Rows) -> tuple[Candidate, Candidate]:
+    """One asks for the meaning, and the other for the term."""
+    term = definition.term
+    doubt, worth = 0.15 * definition.is_vague, 0 if term.is_term else _PLAINLY_DEFINED
+    return (
+        _written(
+            "meaning", definition.meaning_question, term, definition.span, rows, doubt - worth
+        ),
+        _written("term", definition.term_question, term, term.span, rows, 2 * doubt - worth),
+    )
+
+
+def _written(
+    style: Style, question: str, subject: Phrase, span: range, rows: Rows, doubt: float
+) -> Candidate:
+    """`span` has the tokens of the answer."""
+    sentence = subject.sentence
+    row = {k: x for k, x in rows[sentence.context].items() if k not in _OF_THE_MODELS_QUESTION}
+    start = sentence.tokens.starts[span.start]
+    row |= {"answer_start": start, "question_id": f"{row['question_id']}-{style}-{start}"}
+    item = QuizItem(question, sentence.text_of(span), (), sentence.text, row)
+    return Candidate(item, subject, _SURENESS[style] + _worth(subject) - doubt, style)
+
+
+def _worth(answer: Phrase) -> float:
+    """How likely a teacher is to want it asked, and to find that only one choice answers."""
+    if answer.is_term:
+        return 0.15
+    if answer.form == "number":
+        return 0.1 if answer.is_year else -0.05 if len(answer.span) > 1 else -0.1
+    if answer.entity == "PERSON":
+        return 0.1 if len(answer.span) > 1 else 0
+    return -0.12 if answer.form in ("name", "noun") else -0.25

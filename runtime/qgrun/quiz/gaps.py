@@ -1,0 +1,119 @@
+"""Questions that are the input's own statements, with a gap for the answer."""
+
+import re
+from collections.abc import Iterator
+
+from qgrun.quiz.choices.kinds import kinds_of
+from qgrun.quiz.items import BLANK
+from qgrun.quiz.phrases import Phrase, phrase_at, phrases_in
+from qgrun.quiz.references import dangles, presuming
+from qgrun.quiz.sentences import Sentence
+from qgrun.quiz.wording import Wording, leaning
+from qgrun.quiz.words import capitalised, stems_of
+from qgrun.text.analysis.candidates import UNITS
+from qgrun.text.analysis.tree import SUBJECTS
+
+_WORDS = range(6, 46)
+_LINK = (
+    "however|instead|then|later|next|therefore|thus|meanwhile|finally|though|for example"
+    "|for instance|(?:by|in) contrast|as a result|for this reason|even so|in turn|in addition"
+)
+_OPENING_LINK = re.compile(rf"^(?:(?:but|and|so|yet) |(?:{_LINK}),? )", re.I)
+_ASIDE = re.compile(
+    rf", (?:{_LINK})(?:,(?! (?:and|but) )|(?=[,.]))|(?<!,)(?<!and) (?:also|therefore|then)\b"
+)
+# After one of these, many a number would make the statement true.
+_BOUND = re.compile(
+    r"\b(?:than|least|most|up to|over|under|^by|before|after|beyond|within|as \w+ as"
+    r"|\d+ (?:to|and|or)) (?:about |the |early |late )*$",
+    re.I,
+)
+_RANGE = re.compile(r" (?:to|and|or) \d|[–-]")
+_MONTH = r"(?:\w+(?:uary|ember)|March|April|May|June|July|August|October)"
+_DATE = rf"(?:\d+ )?{_MONTH}(?: \d\d?,)? \d+|\d+ {_MONTH}|\w+(?:th|st|nd|rd) century"
+_COUNT = r"(?:AD |[$£€])?\d+(?:[.,]\d+)*s?|three|four|five|six|seven|eight|nine|ten|twelve|\w+teen"
+_UNIT = "|".join(map(re.escape, sorted(UNITS | {"hundred", "thousand", "trillion"}, reverse=True)))
+_FIGURE = re.compile(rf"(?<![\w$£€.,–-])(?:{_DATE}|{_COUNT})(?: ?(?:{_UNIT})(?!\w))*(?!\w)")
+_SUPPOSING = re.compile(r"^If\b|\b(?:might|would|suppose|imagine|for example|for instance)\b", re.I)
+_RELATIVE = re.compile(r", (?:(in) which|(?:which|who)(?! (?:we|you|the|an?) )) ")
+_PREFIX_DOUBT = 0.1
+_EXAMPLES = re.compile(r"\b(?:such as|including|includes?|like|notably)\b[^,]*$")
+
+
+def gap_answers(sentence: Sentence) -> Iterator[Phrase]:
+    """Its terms, and the names, listed things and numbers that nothing else could replace."""
+    for phrase in {x.span: x for x in phrases_in(sentence)}.values():
+        is_named = phrase.form == "name" or (phrase.form == "noun" and kinds_of(phrase.text))
+        if phrase.is_term or (is_named and not _is_one_of_several(phrase)):
+            yield phrase
+    yield from _figures(sentence)
+
+
+def _figures(sentence: Sentence) -> Iterator[Phrase]:
+    text, offset = sentence.text, sentence.tokens.starts[0]
+    # A list after a colon gives away how many there are.
+    is_fact = not (_SUPPOSING.search(text) or ":" in text)
+    for match in _FIGURE.finditer(text):
+        span = sentence.tokens_at(offset + match.start(), offset + match.end())
+        phrase = phrase_at(sentence, span)
+        is_alone = not (_BOUND.search(text[: match.start()]) or _RANGE.match(text, match.end()))
+        if phrase.form == "number" and is_alone and (phrase.is_year or (is_fact and span.start)):
+            yield phrase
+
+
+def as_blank(answer: Phrase, earlier: Sentence | None = None) -> Wording | None:
+    """The best statement that stands alone and says the answer once. A term may have the sentence
+    `earlier` put before it, as "This is called a delta" needs."""
+    sentence, found = answer.sentence, []
+    for statement in _statements(answer):
+        text = _tidied(statement)
+        if not dangles(text.replace(BLANK, answer.text), sentence):
+            found.append(Wording(text, leaning(text, answer)))
+        elif (
+            earlier
+            and answer.is_term
+            and not (text.startswith(BLANK) or dangles(earlier.text, earlier))
+        ):
+            lead = _tidied(earlier.text)
+            doubt = _PREFIX_DOUBT + presuming(lead, earlier)
+            found.append(Wording(f"{lead} {text}", doubt))
+    sound = (
+        x for x in found if len(x.text.split()) in _WORDS and not answer.stems <= stems_of(x.text)
+    )
+    return min(sound, key=lambda wording: wording.doubt, default=None)
+
+
+def _statements(answer: Phrase) -> Iterator[str]:
+    """Its clause; and, from "a delta, which spreads", the statement "A delta spreads"."""
+    sentence = answer.sentence
+    if not sentence.text.rstrip("\"”'’)").endswith("."):
+        return
+    clause, whole = sentence.clause_at(answer.root), range(len(sentence.tokens))
+    for span in (clause, whole) if answer.is_term else (clause,):
+        if answer.span[0] in span and answer.span[-1] in span:
+            start, end = sentence.tokens.starts[span[0]], sentence.tokens.ends[span[-1]]
+            after = sentence.context[answer.end : end] + "." * (span.stop < whole.stop)
+            is_subject = sentence.labels.relation[answer.root] in SUBJECTS
+            if answer.is_term and not is_subject and (relative := _RELATIVE.match(after)):
+                gap, rest = f"{answer.article} {BLANK}".strip(), after[relative.end() :]
+                yield f"In {gap}, {rest}" if relative[1] else f"{gap} {rest}"
+            yield f"{sentence.context[start : answer.start]}{BLANK}{after}"
+
+
+def _tidied(statement: str) -> str:
+    """Without the words that tie it to the sentence before."""
+    return capitalised(_ASIDE.sub("", _OPENING_LINK.sub("", statement)))
+
+
+def _is_one_of_several(phrase: Phrase) -> bool:
+    """It is an example, a member of a list or a part of a compound."""
+    sentence, after = phrase.sentence, phrase.span.stop
+    relations, heads = sentence.labels.relation, sentence.labels.head
+    return (
+        bool(_EXAMPLES.search(sentence.context, sentence.tokens.starts[0], phrase.start))
+        or any(x == "conj" and phrase.root in (i, heads[i]) for i, x in enumerate(relations))
+        or relations[phrase.root] in ("compound", "amod", "nmod")
+        or any(
+            tag in ("NNP", "HYPH", "POS", "CC") for tag in sentence.labels.tag[after : after + 1]
+        )
+    )

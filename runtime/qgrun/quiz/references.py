@@ -1,0 +1,67 @@
+"""Words that refer to something which a pupil cannot see, once a text is out of its passage."""
+
+import re
+from itertools import takewhile
+
+from qgrun.quiz.items import BLANK
+from qgrun.quiz.sentences import Sentence
+from qgrun.quiz.words import words_of
+from qgrun.text.analysis.tokens import word_set
+
+_POINTING = re.compile(
+    r"^(?:that|those)\b|\b(?:this|these|those(?! (?:who|that|of)\b)|such(?! as)|here|following"
+    r"|former|latter|himself|herself|ones|(?:above|below)(?! \w)"
+    r"|(?<=\w )one(?= (?:about|in) \D|[,.?]))\b",
+    re.I,
+)
+# The tags of what each pronoun can stand for.
+_ANTECEDENTS = {
+    **dict.fromkeys(("he", "she", "him", "her", "his"), ("NNP",)),
+    **dict.fromkeys(("they", "them", "their"), ("NNS", "NNPS")),
+    **dict.fromkeys(("it", "its"), ("NN", "NNP")),
+}
+_PERSONAL = word_set("he she it they him them")
+_OBJECT = re.compile(r"\b(?:him|them|it(?=[,.?]| (?:in|to|at|on|as|with|from|by)\b))\b")
+_CONJUNCTIONS = word_set("because since if when while although though that as once until before")
+_COMPARING = word_set(
+    "also another other others same later earlier again instead too either neither both further "
+    "opposite alternative differently next rest remaining result return followed"
+)
+_SPECIFYING = word_set(f"of that which who called known between {BLANK}")
+
+
+def dangles(text: str, sentence: Sentence) -> bool:
+    """Whether a word points at something that `text`, which draws on `sentence`, does not name.
+    Only a possessive can stand for the subject of its own clause."""
+    tags = _tags(sentence)
+    seen, nouns, verbs, last = set[str](), 0, 0, ""
+    for word in re.findall(r"\w+", text.lower()):
+        if word in _ANTECEDENTS and seen.isdisjoint(_ANTECEDENTS[word]):
+            return True
+        is_object = word in ("him", "them", "it") and last.startswith(("VB", "IN", "TO"))
+        is_late = verbs + nouns > 1 if is_object else not seen.isdisjoint(("CC", "WDT", "WRB"))
+        if word in _PERSONAL and not (verbs and is_late):
+            return True
+        tag = "CC" if word in _CONJUNCTIONS else tags.get(word, "")
+        verbs += tag.startswith("VB") and tag != "VBG" and not last.startswith("VB")
+        nouns += bool(verbs) and tag.startswith("NN")
+        seen.add(last := tag)
+    return bool(_POINTING.search(text))
+
+
+def presuming(text: str, sentence: Sentence) -> float:
+    """The doubt that comes of words such as "also", "them" and a bare "the colony"."""
+    tags, words = _tags(sentence), re.findall(r"[\w'’-]+|[,.?]", text.lower())
+    doubt = 0.12 * len(_COMPARING.intersection(words_of(text))) + 0.15 * len(_OBJECT.findall(text))
+    for i in (i for i, word in enumerate(words) if word == "the"):
+        phrase = list(takewhile(lambda x: tags.get(x, "")[:2] in ("NN", "JJ"), words[i + 1 :]))
+        is_specified = not _SPECIFYING.isdisjoint(words[i + 1 + len(phrase) :][:1])
+        is_unique = any(tags[x] in ("JJS", "NNP", "NNPS") or x == "first" for x in phrase)
+        if phrase and not (is_specified or is_unique):
+            is_subject = i == 0 or words[i - 1] in ("did", "does", "was", "is")
+            doubt += 0.12 if is_subject else 0.04
+    return doubt
+
+
+def _tags(sentence: Sentence) -> dict[str, str]:
+    return dict(zip(sentence.tokens.words, sentence.labels.tag, strict=True))

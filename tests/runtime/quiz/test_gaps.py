@@ -1,0 +1,57 @@
+import pytest
+
+from qgrun.quiz.gaps import as_blank, gap_answers
+from qgrun.quiz.references import presuming
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "worded"),
+    [
+        (
+            "However, Lund built a mill for the town in 1854, but he soon sold it.",
+            "1854",
+            "Lund built a mill for the town in _____.",
+        ),
+        (
+            "It then turns the *runner*, which grinds dry grain into fine flour.",
+            "runner",
+            "The _____ grinds dry grain into fine flour.",
+        ),
+        (
+            "Millers cut fresh grooves in worn stones. This is called *dressing*.",
+            "dressing",
+            "Millers cut fresh grooves in worn stones. This is called _____.",
+        ),
+        ("Lund was rich. He sold oats to the town in 1854.", "1854", None),
+        ("Two farmers from Bergen bought it in 1854.", "1854", None),
+        ("The *runner* is heavy, since a light runner would not grind.", "runner", None),
+    ],
+)
+def test_a_gap_needs_a_statement_that_stands_alone(read, text, answer, worded):
+    sentences, find = read(text)
+    phrase = find(answer)
+    wording = as_blank(phrase, sentences.before(phrase.sentence))
+    assert (wording and wording.text) == worded
+
+
+@pytest.mark.parametrize(
+    ("text", "answers"),
+    [
+        ("The first *aqueduct* ran for 16 kilometres in 312 BC.", "aqueduct|16 kilometres|312 BC"),
+        ("The mill was sold to Anna Lund on 14 July 1854.", "Anna Lund|14 July 1854"),
+        ("Tulips grow in countries such as Spain.", ""),
+        ("Tulips grow in Spain and France.", ""),
+        ("The town had more than 40 mills.", ""),
+        ("The wheel turns 20 to 30 times.", ""),
+        ("A mill has three parts: a wheel, a shaft and a stone.", ""),
+    ],
+)
+def test_only_what_nothing_else_could_replace_is_left_out(read, text, answers):
+    (sentence,) = read(text)[0].all
+    assert "|".join(x.text for x in gap_answers(sentence)) == answers
+
+
+def test_what_presumes_its_passage_is_doubted(read):
+    texts = "Haiti became free.", "The colony became free.", "The colony also became free."
+    doubts = [presuming(sentence.text, sentence) for sentence in read(*texts)[0].all]
+    assert 0 == doubts[0] < doubts[1] < doubts[2]
