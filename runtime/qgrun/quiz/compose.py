@@ -71,7 +71,7 @@ class Plan:
     @property
     def weighed(self) -> int:
         """How many of the best candidates the quiz is chosen from."""
-        return max(12 * self.count, 400)
+        return max(12 * self.count, 240)
 
     def allows(self, item: QuizItem) -> bool:
         return self.to is None or format_named(self.to).fault(item) is None

@@ -24,7 +24,7 @@ _ASIDE = re.compile(
 )
 # After one of these, many a number would make the statement true.
 _BOUND = re.compile(
-    r"\b(?:than|least|most|up to|over|under|^by|before|after|beyond|within|as \w+ as"
+    r"\b(?:than|least|most|up to|over|under|by|before|after|beyond|within|as \w+ as"
     r"|\d+ (?:to|and|or)) (?:about |the |early |late )*$",
     re.I,
 )
@@ -62,18 +62,14 @@ def _figures(sentence: Sentence) -> Iterator[Phrase]:
 
 
 def as_blank(answer: Phrase, earlier: Sentence | None = None) -> Wording | None:
-    """The best statement that stands alone and says the answer once. A term may have the sentence
+    """The best statement that stands alone and says the answer once. It may have the sentence
     `earlier` put before it, as "This is called a delta" needs."""
     sentence, found = answer.sentence, []
     for statement in _statements(answer):
         text = _tidied(statement)
         if not dangles(text.replace(BLANK, answer.text), sentence):
             found.append(Wording(text, leaning(text, answer)))
-        elif (
-            earlier
-            and answer.is_term
-            and not (text.startswith(BLANK) or dangles(earlier.text, earlier))
-        ):
+        elif earlier and not (text.startswith(BLANK) or dangles(earlier.text, earlier)):
             lead = _tidied(earlier.text)
             doubt = _PREFIX_DOUBT + presuming(lead, earlier)
             found.append(Wording(f"{lead} {text}", doubt))
@@ -84,7 +80,8 @@ def as_blank(answer: Phrase, earlier: Sentence | None = None) -> Wording | None:
 
 
 def _statements(answer: Phrase) -> Iterator[str]:
-    """Its clause; and, from "a delta, which spreads", the statement "A delta spreads"."""
+    """Its clause; and "A delta spreads" from "a delta, which spreads", or "In 1854, Lund left"
+    from "in 1854, when Lund left"."""
     sentence = answer.sentence
     if not sentence.text.rstrip("\"”'’)").endswith("."):
         return
@@ -97,6 +94,8 @@ def _statements(answer: Phrase) -> Iterator[str]:
             if answer.is_term and not is_subject and (relative := _RELATIVE.match(after)):
                 gap, rest = f"{answer.article} {BLANK}".strip(), after[relative.end() :]
                 yield f"In {gap}, {rest}" if relative[1] else f"{gap} {rest}"
+            if answer.is_year and len(answer.span) < 3 and after.startswith(", when "):
+                yield f"In {BLANK}, {after.removeprefix(', when ')}"
             yield f"{sentence.context[start : answer.start]}{BLANK}{after}"
 
 

@@ -25,7 +25,7 @@ _OBJECT = re.compile(r"\b(?:him|them|it(?=[,.?]| (?:in|to|at|on|as|with|from|by)
 _CONJUNCTIONS = word_set("because since if when while although though that as once until before")
 _COMPARING = word_set(
     "also another other others same later earlier again instead too either neither both further "
-    "opposite alternative differently next rest remaining result return followed"
+    "opposite alternative differently next rest remaining result return follow followed"
 )
 _SPECIFYING = word_set(f"of that which who called known between {BLANK}")
 

@@ -13,7 +13,7 @@ from qgrun.quiz.words import stems_of
 # The model's question, one that asks what a term means or which term is meant, or a gap.
 Style = Literal["model", "meaning", "term", "gap"]
 
-_CROWDING = 0.08  # what a question loses when its section has had its share of the quiz
+_CROWDING = 0.06  # what a question loses when its section has had its share of the quiz
 _SAMENESS = 0.2  # and when the whole quiz has its style, or answers of its form
 _BARRING = 0.04  # and for each good question that could not stand beside it
 _SAME_FACT = 0.7  # the share of their words that two statements of one fact have in common

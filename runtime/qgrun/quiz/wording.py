@@ -63,7 +63,7 @@ def as_question(question: str, answer: Phrase) -> Wording | None:
         doubt += 0.15  # the model has had to guess what is meant
     told = stems_of(clause) - answer.stems
     doubt += 0.05 * max(min(len(told), _FULL_STEMS) - len(told & stems_of(question)), 0)
-    doubt += presuming(question, sentence)
+    doubt += presuming(question, sentence) + 0.04 * max(_FULL_STEMS - len(asked), 0)
     if not _is_vague(question, answer):
         return Wording(question, doubt)
     topic = re.sub(r"^[\d.]+\s+", "", sentence.section[1])

@@ -33,6 +33,7 @@ def words_of(text: str) -> list[str]:
     return re.findall(r"\d+(?:[.,]\d+)*|[^\W_]+", re.sub("[\u0300-\u036f]", "", letters))
 
 
+@lru_cache(maxsize=8192)
 def stems_of(text: str) -> frozenset[str]:
     return frozenset(stem(word) for word in words_of(text) if word not in FUNCTION_WORDS)
 

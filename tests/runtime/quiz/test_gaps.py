@@ -22,7 +22,12 @@ from qgrun.quiz.references import presuming
             "dressing",
             "Millers cut fresh grooves in worn stones. This is called _____.",
         ),
-        ("Lund was rich. He sold oats to the town in 1854.", "1854", None),
+        (
+            "This changed in 1854, when Lund built a mill for the town.",
+            "1854",
+            "In _____, Lund built a mill for the town.",
+        ),
+        ("That was wise. He sold oats to the town in 1854.", "1854", None),
         ("Two farmers from Bergen bought it in 1854.", "1854", None),
         ("The *runner* is heavy, since a light runner would not grind.", "runner", None),
     ],

@@ -62,21 +62,25 @@ class Distractors:
         if answer.form == "name" and not entry.is_person and self._is_topic(answer):
             return None
         kind = self._kind(entry, question)
+        if answer.form == "noun" and not (kind or entry.is_term):
+            return None  # an everyday noun is seldom the only one that would answer
         offers = [*self._from_input(entry, kind), *(self._from_list(entry, kind) if kind else ())]
+
+        echo = answer.stems & asked
 
         def cost(offer: Offer) -> float:
             length_gap = abs(math.log(len(offer.text) / len(answer.text)))
             return (
                 _LENGTH_COST * length_gap
                 + _REUSE_COST * self._uses[_last_word(offer.text)]
-                - _ECHO_WORTH * bool(answer.stems & asked & stems_of(offer.text))
+                - _ECHO_WORTH * bool(echo & stems_of(offer.text))
                 - offer.fit
             )
 
         chosen: list[Offer] = []
         for offer in sorted(offers, key=cost):
             taken = [answer.text, *(x.text for x in chosen)]
-            if offer.fit < _LEAST_FIT or any(_overlap(offer.text, text) for text in taken):
+            if any(_overlap(offer.text, text) for text in taken):
                 continue
             if not self._may_be_right(offer, answer, asked):
                 chosen.append(offer)
@@ -145,8 +149,9 @@ class Distractors:
             phrase, fit = other.phrase, fit_of(entry, other, kind)
             if len(answer.span) > 3 and not 0.5 <= len(phrase.text) / len(answer.text) <= 2:
                 continue
-            if phrase.sentence.section == answer.sentence.section:
-                fit += 0.05
+            fit += 0.05 * (phrase.sentence.section == answer.sentence.section)
+            if fit < _LEAST_FIT:
+                continue
             article = "the" if phrase.article and phrase.form == "name" else phrase.article
             text = _as_named(phrase.uncapitalised, answer, kind)
             if answer.form == "noun" and answer.is_plural and not phrase.is_plural:
@@ -214,4 +219,5 @@ def _overlap(one: str, other: str) -> bool:
     initials = {"".join(x[0] for x in key.split() if x not in FUNCTION_WORDS) for key in (a, b)}
     if a in initials or b in initials or _is_alias(one, other):
         return True
-    return SequenceMatcher(None, a, b).ratio() > _SAME_SPELLING
+    spellings = SequenceMatcher(None, a, b)
+    return spellings.quick_ratio() > _SAME_SPELLING and spellings.ratio() > _SAME_SPELLING

@@ -45,7 +45,7 @@ def _noun_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
     likeness = float(answer.meaning @ other.meaning)
     shares_head = stem(ours.head) == stem(theirs.head)
     can_be_plural = theirs.is_plural or theirs.article in ("a", "an")
-    if not answer.is_term or (not can_be_plural if ours.is_plural else theirs.is_plural):
+    if not answer.is_term or not (can_be_plural if ours.is_plural else not theirs.is_plural):
         return 0
     if theirs.head in GENERAL_NOUNS and not other.is_term:
         return 0
@@ -65,7 +65,7 @@ def _noun_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
         fit -= 0.25
     if theirs.sentence.section == ours.sentence.section:
         fit += 0.05
-    return min(fit, 0.75) if kind else fit
+    return min(fit, 0.8) if kind else fit
 
 
 def _clause_fit(answer: Entry, other: Entry) -> float:

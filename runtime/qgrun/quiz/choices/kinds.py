@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +63,7 @@ class Kind:
         return self.plurals if is_plural else self.members
 
 
+@lru_cache(maxsize=8192)
 def name_key(text: str) -> str:
     words = words_of(text)
     return " ".join(words[1:] if len(words) > 1 and words[0] in ARTICLES else words)

@@ -88,8 +88,8 @@ def _year_ladder(years: list[int], text: str, chance: random.Random) -> Ladder:
     """Steps are wider in the distant past, and round years have round neighbours."""
     is_ancient = bool(_ERA.search(text)) or years[0] < 1500
     grain = 10 if years[0] % 10 == 0 else 1
-    if years[0] % 100 == 0:
-        grain = 100 if is_ancient or text.endswith("00s") else 50
+    if years[0] % 100 == 0 and (is_ancient or text.endswith("00s")):
+        grain = 100
     least, most = (11, 37) if is_ancient else (3, 11)
     if _MONTH.search(text):  # so exact a date comes from a close account of a few years
         grain, least, most = 1, 1, 2
