@@ -11,6 +11,7 @@ from qgrun.quiz.references import dangles
 from qgrun.quiz.sentences import Sentence
 from qgrun.quiz.wording import GENERAL_NOUNS
 from qgrun.quiz.words import stems_of
+from qgrun.text.analysis.candidates import VAGUE_NOUNS
 from qgrun.text.analysis.tokens import ARTICLES, word_set
 
 _WORDS = range(3, 23)
@@ -29,7 +30,9 @@ _REFERS_ELSEWHERE = re.compile(r"\bthem\b|\b(?:that|which) (?:it|they)\b")
 
 _RELATIVES = word_set("that which who whom whose where when how what")
 _NEW_CLAUSE = word_set("because since although though while whereas but yet . ; : ( ) — – --")
-_NOT_DEFINING = word_set("one another other others some many most both each only not no next main")
+_NOT_DEFINING = word_set(
+    "one another other others some many most both each only not no next main same"
+)
 _FINITE = ("VBZ", "VBP", "VBD", "MD")
 _MODIFIERS = ("JJ", "NN", "CD", "VBN", "VBG", "POS", "HYPH")
 
@@ -61,14 +64,13 @@ def _plain_terms(sentence: Sentence) -> Iterator[range]:
     """Short runs of common nouns, where the sentence goes on to say what they are."""
     words, tags = sentence.tokens.words, sentence.labels.tag
     for stop in range(1, len(words) - 2):
-        if words[stop] in (",", "is") and words[stop + 1] in ARTICLES:
+        is_apposed = words[stop] == "," and words[stop + 1] in ARTICLES
+        if tags[stop - 1] == "NN" and (is_apposed or words[stop] in ("is", "refers", "means")):
             start = stop
             while start and tags[start - 1] in ("JJ", "NN", "NNS"):
                 start -= 1
-            opens = words[:start] in ([], ["a"], ["an"])
-            is_placed = opens if words[stop] == "is" else words[stop + 1] != "the"
-            is_noun = tags[stop - 1] == "NN" and words[stop - 1] not in GENERAL_NOUNS
-            if is_placed and is_noun and stop - start <= 2:
+            is_placed = is_apposed or words[:start] in ([], ["a"], ["an"])
+            if is_placed and stop - start <= 2 and words[stop - 1] not in GENERAL_NOUNS:
                 yield range(start, stop)
 
 
@@ -149,8 +151,8 @@ def _defines(term: Phrase, span: range) -> bool:
     if any(tag in _FINITE for tag in tags[:clause]) or tags[-1] in ("DT", "CC", "TO"):
         return False
     if not term.is_term:
-        is_judged = {"JJS", "RBS", "JJR"} & set(opening) or words[len(opening) - 1] in GENERAL_NOUNS
-        is_qualified = clause < len(words) or words[len(opening) :][:1] == ["of"]
+        is_judged = {"JJS", "RBS", "JJR"} & set(opening) or words[len(opening) - 1] in VAGUE_NOUNS
+        is_qualified = any(tag in ("IN", "WDT", "WRB", "VBN") for tag in tags[len(opening) :][:1])
         if is_judged or len(words) < _PLAIN_WORDS or not is_qualified:
             return False
     return not (dangles(text, sentence) or _REFERS_ELSEWHERE.search(text))

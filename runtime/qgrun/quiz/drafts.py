@@ -70,4 +70,4 @@ def _worth(answer: Phrase) -> float:
         return 0.1 if answer.is_year else -0.05 if len(answer.span) > 1 else -0.1
     if answer.entity == "PERSON":
         return 0.1 if len(answer.span) > 1 else 0
-    return -0.12 if answer.form in ("name", "noun") else -0.25
+    return -0.12 if answer.form == "name" else -0.2 if answer.form == "noun" else -0.25
