@@ -17,7 +17,7 @@ from qgrun.text.analysis.tokens import ARTICLES, word_set
 _WORDS = range(3, 23)
 _PLAIN_WORDS = 7  # the fewest that define a term which the author did not mark
 _IS = r"(?:is|are|was|were)(?: (?:\w+ly|often|also|now|sometimes))?"
-_MEANS = r"(?:means|refers? to|describes|involves|(?:is|are|can be) defined as)"
+_MEANS = r"(?:means|refers? to|involves|(?:is|are|can be) defined as)"
 _CALLED = r"(?:called|termed|named|known as|referred to as)"
 _OPENING = r"(?: (?:an?|the|its|their))?(?: [\"'])?"
 # What stands between a term and a definition that follows it, or one that comes before it.
@@ -145,7 +145,7 @@ def _defines(term: Phrase, span: range) -> bool:
     if not all(tag.startswith((*_MODIFIERS, "DT", "PDT", "RB", ",", "CC")) for tag in opening):
         return False
     is_list = tags[len(opening) :][:2] in (["CC", "DT"], [",", "DT"])
-    if is_list or (tags[0] in ("RB", "VBN") and "DT" in opening):
+    if is_list or tags[0] == "RB" or (tags[0] == "VBN" and "DT" in opening):
         return False
     clause = next((i for i, word in enumerate(words) if word in _RELATIVES), len(words))
     if any(tag in _FINITE for tag in tags[:clause]) or tags[-1] in ("DT", "CC", "TO"):
@@ -153,6 +153,8 @@ def _defines(term: Phrase, span: range) -> bool:
     if not term.is_term:
         is_judged = {"JJS", "RBS", "JJR"} & set(opening) or words[len(opening) - 1] in VAGUE_NOUNS
         is_qualified = any(tag in ("IN", "WDT", "WRB", "VBN") for tag in tags[len(opening) :][:1])
+        if words[0] == "the":  # as may any member of a list
+            is_qualified = is_qualified and words[len(opening)] in ("of", "that", "at", "by")
         if is_judged or len(words) < _PLAIN_WORDS or not is_qualified:
             return False
     return not (dangles(text, sentence) or _REFERS_ELSEWHERE.search(text))

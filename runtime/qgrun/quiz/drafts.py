@@ -16,6 +16,7 @@ Rows = Mapping[str, dict[str, Any]]  # for each context, a row that says where i
 
 # What stands for the model's confidence, in a question that the model did not write.
 _SURENESS: dict[Style, float] = {"meaning": 0.9, "term": 0.9, "gap": 0.8}
+_ASKING_WORTH = 0.1  # a question reads better than a gap, and leaves out what is beside the point
 _PLAINLY_DEFINED = 0.2  # what a definition adds to the worth of an unmarked noun
 _OF_THE_MODELS_QUESTION = ("score", "uncertainty", "confidence", "path", "alternatives")
 
@@ -28,7 +29,9 @@ def from_model(result: Result, answer: Phrase) -> Candidate | None:
     if not (wording := as_question(row["question"], answer)):
         return None
     item = QuizItem(wording.text, row["answer"], (), answer.sentence.text, row)
-    return Candidate(item, answer, (result.confidence or 0) + _worth(answer) - wording.doubt)
+    return Candidate(
+        item, answer, (result.confidence or 0) + _ASKING_WORTH + _worth(answer) - wording.doubt
+    )
 
 
 def from_gaps(sentences: Sentences, rows: Rows) -> Iterator[Candidate]:

@@ -8,7 +8,7 @@ from qgrun.quiz.items import BLANK
 from qgrun.quiz.phrases import Phrase, phrase_at, phrases_in
 from qgrun.quiz.references import dangles, presuming
 from qgrun.quiz.sentences import Sentence
-from qgrun.quiz.wording import Wording, leaning
+from qgrun.quiz.wording import Wording, is_supposing, leaning
 from qgrun.quiz.words import capitalised, stems_of
 from qgrun.text.analysis.candidates import UNITS
 from qgrun.text.analysis.tree import SUBJECTS
@@ -21,6 +21,7 @@ _LINK = (
 _OPENING_LINK = re.compile(rf"^(?:(?:but|and|so|yet) |(?:{_LINK}),? )", re.I)
 _ASIDE = re.compile(
     rf", (?:{_LINK})(?:,(?! (?:and|but) )|(?=[,.]))|(?<!,)(?<!and) (?:also|therefore|then)\b"
+    r"| in this way(?= is | are )"
 )
 # After one of these, many a number would make the statement true.
 _BOUND = re.compile(
@@ -32,10 +33,12 @@ _RANGE = re.compile(r" (?:to|and|or) \d|[–-]")
 _MONTH = r"(?:\w+(?:uary|ember)|March|April|May|June|July|August|October)"
 _DATE = rf"(?:\d+ )?{_MONTH}(?: \d\d?,)? \d+|\d+ {_MONTH}|\w+(?:th|st|nd|rd) century"
 _COUNT = r"(?:AD |[$£€])?\d+(?:[.,]\d+)*s?|three|four|five|six|seven|eight|nine|ten|twelve|\w+teen"
-_UNIT = "|".join(map(re.escape, sorted(UNITS | {"hundred", "thousand", "trillion"}, reverse=True)))
+_SCALES = {"hundred", "thousand", "million", "billion", "trillion"}
+_UNITS = (UNITS - _SCALES) | {"century"}
+_UNIT = "|".join(map(re.escape, sorted(UNITS | _SCALES, reverse=True)))
 _FIGURE = re.compile(rf"(?<![\w$£€.,–-])(?:{_DATE}|{_COUNT})(?: ?(?:{_UNIT})(?!\w))*(?!\w)")
-_SUPPOSING = re.compile(r"^If\b|\b(?:might|would|suppose|imagine|for example|for instance)\b", re.I)
 _RELATIVE = re.compile(r", (?:(in) which|(?:which|who)(?! (?:we|you|the|an?) )) ")
+_OPENING_WORDS = 8  # a pronoun among these is taken to point at the sentence before
 _PREFIX_DOUBT = 0.1
 _EXAMPLES = re.compile(r"\b(?:such as|including|includes?|like|notably)\b[^,]*$")
 
@@ -44,7 +47,8 @@ def gap_answers(sentence: Sentence) -> Iterator[Phrase]:
     """Its terms, and the names, listed things and numbers that nothing else could replace."""
     for phrase in {x.span: x for x in phrases_in(sentence)}.values():
         is_named = phrase.form == "name" or (phrase.form == "noun" and kinds_of(phrase.text))
-        if phrase.is_term or (is_named and not _is_one_of_several(phrase)):
+        is_fact = not is_supposing(sentence)
+        if phrase.is_term or (is_named and is_fact and not _is_one_of_several(phrase)):
             yield phrase
     yield from _figures(sentence)
 
@@ -52,12 +56,15 @@ def gap_answers(sentence: Sentence) -> Iterator[Phrase]:
 def _figures(sentence: Sentence) -> Iterator[Phrase]:
     text, offset = sentence.text, sentence.tokens.starts[0]
     # A list after a colon gives away how many there are.
-    is_fact = not (_SUPPOSING.search(text) or ":" in text)
+    is_fact = not (is_supposing(sentence) or ":" in text)
     for match in _FIGURE.finditer(text):
         span = sentence.tokens_at(offset + match.start(), offset + match.end())
         phrase = phrase_at(sentence, span)
         is_alone = not (_BOUND.search(text[: match.start()]) or _RANGE.match(text, match.end()))
-        if phrase.form == "number" and is_alone and (phrase.is_year or (is_fact and span.start)):
+        following = "".join(sentence.labels.tag[span.stop : span.stop + 1])
+        has_unit = sentence.tokens.words[span[-1]] in _UNITS or following.startswith(("NN", "JJ"))
+        is_whole = is_fact and span.start and (has_unit or match[0][0] in "$£€")
+        if phrase.form == "number" and is_alone and (phrase.is_year or is_whole):
             yield phrase
 
 
@@ -67,9 +74,13 @@ def as_blank(answer: Phrase, earlier: Sentence | None = None) -> Wording | None:
     sentence, found = answer.sentence, []
     for statement in _statements(answer):
         text = _tidied(statement)
-        if not dangles(text.replace(BLANK, answer.text), sentence):
+        filled = text.replace(BLANK, answer.text)
+        opens_with_pointer = dangles(" ".join(filled.split()[:_OPENING_WORDS]), sentence)
+        if not dangles(filled, sentence):
             found.append(Wording(text, leaning(text, answer)))
-        elif earlier and not (text.startswith(BLANK) or dangles(earlier.text, earlier)):
+        elif (
+            earlier and opens_with_pointer and text[0] != "_" and not dangles(earlier.text, earlier)
+        ):
             lead = _tidied(earlier.text)
             doubt = _PREFIX_DOUBT + presuming(lead, earlier)
             found.append(Wording(f"{lead} {text}", doubt))

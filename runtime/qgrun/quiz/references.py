@@ -1,7 +1,7 @@
 """Words that refer to something which a pupil cannot see, once a text is out of its passage."""
 
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from qgrun.quiz.items import BLANK
 from qgrun.quiz.sentences import Sentence
@@ -11,12 +11,13 @@ from qgrun.text.analysis.tokens import word_set
 _POINTING = re.compile(
     r"^(?:that|those)\b|\b(?:this|these|those(?! (?:who|that|of)\b)|such(?! as)|here|following"
     r"|former|latter|himself|herself|ones|(?:above|below)(?! \w)"
+    r"|the (?:first|second|third|two|three)(?=$|[,.?]| (?:is|was|are|were|at|in)\b)"
     r"|(?<=\w )one(?= (?:about|in) \D|[,.?]))\b",
     re.I,
 )
 # The tags of what each pronoun can stand for.
 _ANTECEDENTS = {
-    **dict.fromkeys(("he", "she", "him", "her", "his"), ("NNP",)),
+    **dict.fromkeys(("he", "she", "him", "her", "his"), ("NNP", "PERSON")),
     **dict.fromkeys(("they", "them", "their"), ("NNS", "NNPS")),
     **dict.fromkeys(("it", "its"), ("NN", "NNP")),
 }
@@ -25,7 +26,11 @@ _OBJECT = re.compile(r"\b(?:him|them|it(?=[,.?]| (?:in|to|at|on|as|with|from|by)
 _CONJUNCTIONS = word_set("because since if when while although though that as once until before")
 _COMPARING = word_set(
     "also another other others same later earlier again instead too either neither both further "
-    "opposite alternative differently next rest remaining result return follow followed"
+    "similar opposite alternative differently next rest remaining result return follow followed"
+)
+_SUMMING_UP = word_set(
+    "idea claim matter danger problem method practice process effect device solution answer "
+    "question approach theory system change event reason difference technique term"
 )
 _SPECIFYING = word_set(f"of that which who called known between {BLANK}")
 
@@ -44,7 +49,7 @@ def dangles(text: str, sentence: Sentence) -> bool:
             return True
         tag = "CC" if word in _CONJUNCTIONS else tags.get(word, "")
         verbs += tag.startswith("VB") and tag != "VBG" and not last.startswith("VB")
-        nouns += bool(verbs) and tag.startswith("NN")
+        nouns += bool(verbs) and tag.startswith(("NN", "PERSON"))
         seen.add(last := tag)
     return bool(_POINTING.search(text))
 
@@ -53,15 +58,18 @@ def presuming(text: str, sentence: Sentence) -> float:
     """The doubt that comes of words such as "also", "them" and a bare "the colony"."""
     tags, words = _tags(sentence), re.findall(r"[\w'’-]+|[,.?]", text.lower())
     doubt = 0.12 * len(_COMPARING.intersection(words_of(text))) + 0.15 * len(_OBJECT.findall(text))
+    if "than" not in words:
+        doubt += 0.12 * any(a == "a" and tags.get(b) == "JJR" for a, b in pairwise(words))
     for i in (i for i, word in enumerate(words) if word == "the"):
         phrase = list(takewhile(lambda x: tags.get(x, "")[:2] in ("NN", "JJ"), words[i + 1 :]))
         is_specified = not _SPECIFYING.isdisjoint(words[i + 1 + len(phrase) :][:1])
         is_unique = any(tags[x] in ("JJS", "NNP", "NNPS") or x == "first" for x in phrase)
         if phrase and not (is_specified or is_unique):
             is_subject = i == 0 or words[i - 1] in ("did", "does", "was", "is")
-            doubt += 0.12 if is_subject else 0.04
+            doubt += 0.25 if phrase[-1] in _SUMMING_UP else 0.12 if is_subject else 0.04
     return doubt
 
 
 def _tags(sentence: Sentence) -> dict[str, str]:
-    return dict(zip(sentence.tokens.words, sentence.labels.tag, strict=True))
+    labelled = zip(sentence.tokens.words, sentence.labels.tag, sentence.labels.entity, strict=True)
+    return {word: "PERSON" if entity[2:] == "PERSON" else tag for word, tag, entity in labelled}

@@ -25,6 +25,7 @@ _OPEN_ENDED = re.compile(
     r"\b(?:by|before|after) (?:what|which) (?:year|date)|\b(?:by|until) when", re.I
 )
 _FULL_STEMS = 5  # a question with fewer words of meaning may have left out what it needs
+_SUPPOSING = re.compile(r"^If\b|\b(?:might|suppose|imagine|for example|for instance)\b", re.I)
 _ASKED_NOUN = re.compile(r"\b(?:what|which) (?:(?:kind|type) of )?(\w+)")
 
 
@@ -44,6 +45,11 @@ def asked_stems(question: str) -> frozenset[str]:
     return stems_of(question) - _ASKING
 
 
+def is_supposing(sentence: Sentence) -> bool:
+    """Whether its names and numbers may be made up for the sake of an example."""
+    return bool(_SUPPOSING.search(sentence.text))
+
+
 def as_question(question: str, answer: Phrase) -> Wording | None:
     """None if it leans on its passage. A vague one is put under its section's heading."""
     sentence, asked = answer.sentence, asked_stems(question)
@@ -58,6 +64,8 @@ def as_question(question: str, answer: Phrase) -> Wording | None:
         doubt += 0.25
     if answer.entity in ("DATE", "TIME") and not re.search(r"\d", answer.text + question):
         doubt += 0.3  # a month or a day, of no year
+    if is_supposing(sentence) and not (answer.is_term or answer.is_year):
+        doubt += 0.3
     clause = sentence.text_of(sentence.clause_at(answer.root))
     if dangles(clause, sentence):
         doubt += 0.15  # the model has had to guess what is meant
@@ -75,7 +83,8 @@ def as_question(question: str, answer: Phrase) -> Wording | None:
 def leaning(text: str, answer: Phrase) -> float:
     """The doubt that a statement can be understood with no passage in view."""
     doubt = 0.08 * max(_FULL_STEMS - len(asked_stems(text)), 0)
-    return doubt + presuming(text, answer.sentence) + 0.3 * _is_vague(text, answer)
+    doubt += presuming(text, answer.sentence) + 0.3 * _is_vague(text, answer)
+    return doubt * (0.6 if answer.is_term else 1)  # the choices show what a term's is about
 
 
 def _loses_negation(question: str, answer: Phrase) -> bool:

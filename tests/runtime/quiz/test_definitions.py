@@ -46,6 +46,7 @@ def test_the_ways_to_define(defined, text):
         "In a *delta*, the river splits into many channels.",
         "The map shows a *delta*, a deep gorge and a wide lake.",
         "The point on the coast just beyond it is the *mouth*.",
+        "She gave the oats to the horse, the hay to the cow and the corn to the hens.",
         "Silt is a common example.",
     ],
 )

@@ -105,7 +105,7 @@ class Distractors:
         if not kinds:
             return None
         nearby = self._sentences.all[
-            max(answer.sentence.number - 1, 0) : answer.sentence.number + 2
+            max(answer.sentence.number - 4, 0) : answer.sentence.number + 5
         ]
         words = (word for x in nearby for word in x.tokens.words if word not in FUNCTION_WORDS)
         topic = self._vectors.mean(words) + entry.meaning / 2
