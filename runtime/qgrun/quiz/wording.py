@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.references import dangles, presuming
+from qgrun.quiz.sentences import Sentence
 from qgrun.quiz.words import FUNCTION_WORDS, stem, stems_of, words_of
 from qgrun.text.analysis.candidates import VAGUE_NOUNS
 from qgrun.text.analysis.tokens import word_set
