@@ -102,6 +102,7 @@ def _before(term: Phrase) -> range | None:
     before = " ".join(words[: span.start])
     if link := _NAMES_SUBJECT.search(before):
         stop = span.start - len(link[0].split())
+        stop -= 3 * (words[:stop][-3:] == ["in", "this", "way"])
         is_qualified = any(tag in ("IN", "WDT", "WRB") for tag in tags[:stop])
         is_last = words[span.stop : span.stop + 1] == ["."] and link[0].startswith(" is")
         if _end(sentence, 0) >= stop and (link[1] or (is_qualified and is_last)):

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from qgrun.quiz.choices.kinds import TANGIBLE, Classes
 from qgrun.quiz.choices.matching import Choices, stands_out
 from qgrun.quiz.choices.vectors import Vector, WordVectors, unit
 from qgrun.quiz.defining import definitions_in, head_of
@@ -23,6 +24,7 @@ _VAGUE_STEMS = 3  # so few words may be true of other things too
 _CLAUSE_OPENERS = ("that", "who", "when", "so")
 _NEAREST = 30  # definitions on either side that are weighed as wrong choices
 _LENGTH_COST = 0.6
+_ODD_COST = 0.2  # of a thing among ideas, or of an idea among things
 _REUSE_COST = 0.08
 _ECHO_WORTH = 0.5  # of repeating a word of the term, where the right definition does
 
@@ -33,6 +35,7 @@ class Definition:
     span: range
     number: int  # among those of the input
     meaning: Vector
+    is_tangible: bool
 
     @property
     def text(self) -> str:
@@ -105,12 +108,14 @@ class Definitions:
     def __init__(self, sentences: Sentences, vectors: WordVectors) -> None:
         self.all: list[Definition] = []
         self._uses: Counter[str] = Counter()
+        classes = Classes(vectors)
         for sentence in sentences.all:
             for term, span in definitions_in(sentence):
                 words = (x for x in words_of(sentence.text_of(span)) if x not in FUNCTION_WORDS)
                 head = vectors.mean([sentence.tokens.words[head_of(sentence, span)]])
                 meaning = unit(2 * vectors.mean(words) + head)
-                self.all.append(Definition(term, span, len(self.all), meaning))
+                is_tangible = classes.of(meaning) in TANGIBLE
+                self.all.append(Definition(term, span, len(self.all), meaning, is_tangible))
 
     def note_use(self, wrong: Iterable[str]) -> None:
         """Later questions will prefer other choices."""
@@ -129,12 +134,17 @@ class Definitions:
             if _are_distinct(right, other) and (texts := list(other.as_choices(right.is_plural)))
         }
 
+        def likeness(text: str) -> float:
+            other = offers[text]
+            is_odd = other.is_tangible != right.is_tangible
+            return float(other.meaning @ right.meaning) - _ODD_COST * is_odd
+
         def cost(text: str) -> float:
             return (
                 _LENGTH_COST * length_gap(text)
                 + _REUSE_COST * self._uses[text.lower()]
                 - _ECHO_WORTH * bool(echo & stems_of(text))
-                - float(offers[text].meaning @ right.meaning)
+                - likeness(text)
             )
 
         wrong = sorted(offers, key=cost)[: CHOICES - 1]
@@ -142,11 +152,9 @@ class Definitions:
             return None
         if echo and not any(echo & stems_of(text) for text in wrong):
             return None
-        likeness = sum(float(offers[text].meaning @ right.meaning) for text in wrong) / len(wrong)
+        fit = 0.85 + sum(likeness(text) - length_gap(text) / 2 for text in wrong) / len(wrong) / 3
         wrong = list(map(capitalised, wrong)) if right.span.start == 0 else wrong
-        return Choices(
-            right.text, wrong, min(0.8 + likeness / 3, 1) - max(map(length_gap, wrong)) / 10
-        )
+        return Choices(right.text, wrong, min(fit, 1))
 
 
 def _are_distinct(one: Definition, other: Definition) -> bool:

@@ -28,6 +28,7 @@ def defined(read, pipeline):
         "Geographers use the word *delta* for [a fan of silt].",
         "[A fan of silt at the mouth of a river] is known as a *delta*.",
         "[The point where a river begins] is its *source*.",
+        "[A stream that joins a larger river] in this way is a *tributary*.",
         "The river builds [a wide fan of silt] called a *delta*.",
         "The river drops silt, [a fine soil that is carried by running water].",
     ],

@@ -1,13 +1,12 @@
 """How well one of the input's phrases would serve as a wrong choice for another, from 0 to 1."""
 
-from qgrun.quiz.choices.kinds import Kind, kinds_of
+from qgrun.quiz.choices.kinds import TANGIBLE, Kind, kinds_of
 from qgrun.quiz.choices.pool import Entry
 from qgrun.quiz.wording import GENERAL_NOUNS
 from qgrun.quiz.words import stem, words_of
 from qgrun.text.analysis.candidates import PRONOUNS
 
 _SYNONYMS = 0.72  # the cosine above which two phrases may mean the same
-_TANGIBLE = ("creature", "substance", "anatomy", "device", "structure", "place")
 
 
 def fit_of(answer: Entry, other: Entry, kind: Kind | None) -> float:
@@ -57,7 +56,7 @@ def _noun_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
     classes = answer.broad_class, other.broad_class
     if other.is_rare or (classes[0] and classes[0] == classes[1]):
         fit += 0.15
-    elif "person" in classes or (classes[0] in _TANGIBLE) != (classes[1] in _TANGIBLE):
+    elif "person" in classes or (classes[0] in TANGIBLE) != (classes[1] in TANGIBLE):
         fit -= 0.3
     if ours.head[-3:] == theirs.head[-3:]:
         fit += 0.1

@@ -30,6 +30,7 @@ _CLASSES = {
     "method": "method practice strategy policy system technique right power",
     "money": "money tax income debt goods trade wages",
 }
+TANGIBLE = ("creature", "substance", "anatomy", "device", "structure", "place")
 
 
 @dataclass(frozen=True, slots=True)
