@@ -27,6 +27,7 @@ _OPEN_ENDED = re.compile(
 )
 _FULL_STEMS = 5  # a question with fewer words of meaning may have left out what it needs
 _SUPPOSING = re.compile(r"^If\b|\b(?:might|suppose|imagine|for example|for instance)\b", re.I)
+_WHEN = re.compile(r"\b(?:when|year|date|decade|century)\b", re.I)
 _ASKED_NOUN = re.compile(r"\b(?:what|which) (?:(?:kind|type) of )?(\w+)")
 
 
@@ -56,7 +57,7 @@ def as_question(question: str, answer: Phrase) -> Wording | None:
     sentence, asked = answer.sentence, asked_stems(question)
     if not asked or answer.stems <= stems_of(question) or dangles(question, sentence):
         return None
-    if _loses_negation(question, answer):
+    if _loses_negation(question, answer) or (answer.is_year and not _WHEN.search(question)):
         return None
     doubt = 0.15 * len(asked - stems_of(sentence.context) - {stem(asked_noun(question))})
     if not re.match(r"(?:\w+ )?(?:wh|how)", question, re.I):
@@ -65,6 +66,8 @@ def as_question(question: str, answer: Phrase) -> Wording | None:
         doubt += 0.25
     if answer.entity in ("DATE", "TIME") and not re.search(r"\d", answer.text + question):
         doubt += 0.3  # a month or a day, of no year
+    if answer.entity == "PERSON" and asked_noun(question):
+        doubt += 0.2  # "which Swedish chemist" rules out most other people
     if is_supposing(sentence) and not (answer.is_term or answer.is_year):
         doubt += 0.3
     clause = sentence.text_of(sentence.clause_at(answer.root))

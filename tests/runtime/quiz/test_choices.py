@@ -166,6 +166,16 @@ def test_a_question_must_stand_alone(read, question, worded):
     assert (wording and wording.text) == worded
 
 
+def test_a_question_must_ask_for_its_answers_sort(read):
+    _, find = read("The Swedish miller Karl Lund built the first steam mill in 1854.")
+    assert as_question("How many did Karl Lund build the first steam mill?", find("1854")) is None
+    who, which = (
+        as_question(f"{opening} built the first steam mill in 1854?", find("Karl Lund"))
+        for opening in ("Who", "Which Swedish miller")
+    )
+    assert who.doubt < which.doubt
+
+
 def test_selection_spreads_and_never_repeats_or_gives_away(read):
     first = "Lund built the mill in 1854. Berg bought the mill. The wheel was oak. Oak is hard."
     _, find = read(first, "The dam burst in 1901.", sections=["Mills", "Dams"])
