@@ -33,6 +33,7 @@ _NEW_CLAUSE = word_set("because since although though while whereas but yet . ; 
 _NOT_DEFINING = word_set(
     "one another other others some many most both each only not no next main same"
 )
+_QUALIFYING = _RELATIVES | word_set("of at by in for")
 _FINITE = ("VBZ", "VBP", "VBD", "MD")
 _MODIFIERS = ("JJ", "NN", "CD", "VBN", "VBG", "POS", "HYPH")
 
@@ -117,6 +118,10 @@ def _before(term: Phrase) -> range | None:
             start -= 1
         # In "a liquid in the blood called plasma", plasma is not the blood.
         is_object = start > 1 and tags[start - 1] == "IN" and tags[start - 2].startswith("NN")
+        # Nor is a chain named, in "a chain of units called acids".
+        head = head_of(sentence, range(start, stop))
+        if term.is_plural and tags[head] == "NN":
+            return None
         if tags[start] not in ("VBG", "IN") and not (is_object and words[start] == "the"):
             return range(start, stop)
     return None
@@ -153,9 +158,10 @@ def _defines(term: Phrase, span: range) -> bool:
         return False
     if not term.is_term:
         is_judged = {"JJS", "RBS", "JJR"} & set(opening) or words[len(opening) - 1] in VAGUE_NOUNS
-        is_qualified = any(tag in ("IN", "WDT", "WRB", "VBN") for tag in tags[len(opening) :][:1])
-        if words[0] == "the":  # as may any member of a list
-            is_qualified = is_qualified and words[len(opening)] in ("of", "that", "at", "by")
+        is_qualified = (
+            not _QUALIFYING.isdisjoint(words[len(opening) :][:1])
+            or "VBN" in tags[len(opening) :][:1]
+        )
         if is_judged or len(words) < _PLAIN_WORDS or not is_qualified:
             return False
     return not (dangles(text, sentence) or _REFERS_ELSEWHERE.search(text))

@@ -37,6 +37,7 @@ _SCALES = {"hundred", "thousand", "million", "billion", "trillion"}
 _UNITS = (UNITS - _SCALES) | {"century"}
 _UNIT = "|".join(map(re.escape, sorted(UNITS | _SCALES, reverse=True)))
 _FIGURE = re.compile(rf"(?<![\w$£€.,–-])(?:{_DATE}|{_COUNT})(?: ?(?:{_UNIT})(?!\w))*(?!\w)")
+_STEP = re.compile(r"\b(?:then|next|later)\b", re.I)
 _RELATIVE = re.compile(r", (?:(in) which|(?:which|who)(?! (?:we|you|the|an?) )) ")
 _OPENING_WORDS = 8  # a pronoun among these is taken to point at the sentence before
 _PREFIX_DOUBT = 0.1
@@ -77,7 +78,8 @@ def as_blank(answer: Phrase, earlier: Sentence | None = None) -> Wording | None:
         filled = text.replace(BLANK, answer.text)
         opens_with_pointer = dangles(" ".join(filled.split()[:_OPENING_WORDS]), sentence)
         if not dangles(filled, sentence):
-            found.append(Wording(text, leaning(text, answer)))
+            is_step = bool(_STEP.search(statement))  # it follows from what is left out
+            found.append(Wording(text, leaning(text, answer) + 0.1 * is_step))
         elif (
             earlier and opens_with_pointer and text[0] != "_" and not dangles(earlier.text, earlier)
         ):
@@ -124,6 +126,7 @@ def _is_one_of_several(phrase: Phrase) -> bool:
         or any(x == "conj" and phrase.root in (i, heads[i]) for i, x in enumerate(relations))
         or relations[phrase.root] in ("compound", "amod", "nmod")
         or any(
-            tag in ("NNP", "HYPH", "POS", "CC") for tag in sentence.labels.tag[after : after + 1]
+            tag in ("NNP", "HYPH", "POS", "CC", "DT")
+            for tag in sentence.labels.tag[after : after + 1]
         )
     )

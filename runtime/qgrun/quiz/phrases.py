@@ -31,7 +31,9 @@ _QUANTIFIERS = word_set(
 _LATIN_PLURALS = word_set(
     "algae alveoli atria bacteria bronchi cilia fungi larvae mitochondria nuclei stomata villi"
 )
+_PLURAL_ENDING = re.compile(r"...[^suic]s$")  # the annotator takes rare plurals for singulars
 _ERAS = word_set("bc bce ce ad")
+_DATING = word_set("in until since")
 _YEAR = re.compile(r"\b(?:1\d{3}|20\d\d)s?$|\d (?:BCE?|CE|AD)$|^AD \d")
 _BOUNDS = re.compile(
     r"(?:(?:more|less|fewer) than|at (?:least|most)|up to|over|under|above|below|as \w+ as) ", re.I
@@ -80,7 +82,11 @@ class Phrase:
     @property
     def is_plural(self) -> bool:
         is_tagged = self.sentence.labels.tag[self.root] in ("NNS", "NNPS")
-        return (is_tagged or self.head in _LATIN_PLURALS) and self.article not in ("a", "an")
+        is_spelled = self.form == "noun" and bool(_PLURAL_ENDING.search(self.head))
+        return (is_tagged or is_spelled or self.head in _LATIN_PLURALS) and self.article not in (
+            "a",
+            "an",
+        )
 
     @property
     def is_measure(self) -> bool:
@@ -92,7 +98,13 @@ class Phrase:
 
     @property
     def is_year(self) -> bool:
-        return self.form == "number" and bool(_YEAR.search(self.text))
+        """Three digits make one in "in 865", and not in "in 865 towns"."""
+        words, tags, span = self.sentence.tokens.words, self.sentence.labels.tag, self.span
+        is_dated = words[span.start - 1] in _DATING and re.fullmatch(r"\d{3}", self.text)
+        is_count = "".join(tags[span.stop : span.stop + 1]).startswith(("NNS", "JJ", "CD"))
+        return self.form == "number" and bool(
+            _YEAR.search(self.text) or (is_dated and not is_count)
+        )
 
     @property
     def is_term(self) -> bool:

@@ -9,7 +9,8 @@ from qgrun.quiz.words import words_of
 from qgrun.text.analysis.tokens import word_set
 
 _POINTING = re.compile(
-    r"^(?:that|those)\b|\b(?:this|these|those(?! (?:who|that|of)\b)|such(?! as)|here|following"
+    r"^(?:that|those|(?:any|some|many|most|each|one) (?:that|is|are|was|were|has|have))\b"
+    r"|\b(?:this|these|those(?! (?:who|that|of)\b)|such(?! as)|here|following"
     r"|former|latter|himself|herself|ones|(?:above|below)(?! \w)"
     r"|the (?:first|second|third|two|three)(?=$|[,.?]| (?:is|was|are|were|at|in)\b)"
     r"|(?<=\w )one(?= (?:about|in) \D|[,.?]))\b",
@@ -26,7 +27,8 @@ _OBJECT = re.compile(r"\b(?:him|them|it(?=[,.?]| (?:in|to|at|on|as|with|from|by)
 _CONJUNCTIONS = word_set("because since if when while although though that as once until before")
 _COMPARING = word_set(
     "also another other others same later earlier again instead too either neither both further "
-    "similar opposite alternative differently next rest remaining result return follow followed"
+    "similar opposite alternative differently next rest remaining result example "
+    "return follow followed"
 )
 _SUMMING_UP = word_set(
     "idea claim matter danger problem method practice process effect device solution answer "
@@ -57,9 +59,11 @@ def dangles(text: str, sentence: Sentence) -> bool:
 def presuming(text: str, sentence: Sentence) -> float:
     """The doubt that comes of words such as "also", "them" and a bare "the colony"."""
     tags, words = _tags(sentence), re.findall(r"[\w'’-]+|[,.?]", text.lower())
-    doubt = 0.12 * len(_COMPARING.intersection(words_of(text))) + 0.15 * len(_OBJECT.findall(text))
+    doubt = 0.15 * len(_COMPARING.intersection(words_of(text))) + 0.15 * len(_OBJECT.findall(text))
     if "than" not in words:
-        doubt += 0.12 * any(a == "a" and tags.get(b) == "JJR" for a, b in pairwise(words))
+        doubt += 0.12 * any(
+            a in ("a", "much", "far") and tags.get(b) == "JJR" for a, b in pairwise(words)
+        )
     for i in (i for i, word in enumerate(words) if word == "the"):
         phrase = list(takewhile(lambda x: tags.get(x, "")[:2] in ("NN", "JJ"), words[i + 1 :]))
         is_specified = not _SPECIFYING.isdisjoint(words[i + 1 + len(phrase) :][:1])

@@ -121,6 +121,11 @@ def test_a_purpose_gets_other_purposes(choices):
     assert all(x.startswith("to ") and f" {x}." in " ".join(texts[1:]) for x in found.wrong)
 
 
+def test_an_early_year_gets_years(choices):
+    found = choices("In what year did the army land?", "865", "In 865, a great army landed.")
+    assert all(abs(int(year) - 865) < 120 for year in found.wrong)
+
+
 def test_a_bound_is_dropped_since_it_would_make_other_numbers_right(choices):
     text = "The town had more than 40 mills."
     found = choices("How many mills did the town have?", "more than 40", text)

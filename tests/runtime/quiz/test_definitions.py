@@ -48,6 +48,7 @@ def test_the_ways_to_define(defined, text):
         "The map shows a *delta*, a deep gorge and a wide lake.",
         "The point on the coast just beyond it is the *mouth*.",
         "She gave the oats to the horse, the hay to the cow and the corn to the hens.",
+        "A bar is a long chain of small islands known as *cays*.",
         "Silt is a common example.",
     ],
 )

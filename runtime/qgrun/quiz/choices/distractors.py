@@ -54,7 +54,7 @@ class Distractors:
         if answer.form == "number" and not kinds_of(answer.text):
             text = answer.text if in_gap else opened(answer)
             is_asked = answer.is_measure or "how" in words_of(question)
-            wrong = wrong_numbers(text, chance) if is_asked else []
+            wrong = wrong_numbers(text, chance, answer.is_year) if is_asked else []
             return Choices(text, wrong, 1) if wrong else None
         entry, asked = self._pool.entry(answer), asked_stems(question)
         if not in_gap and _is_misasked(entry, question):

@@ -52,10 +52,12 @@ def _noun_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
         return 0
     if shares_head:
         return 0.95
-    fit = min(likeness, 0.6) * 0.4 + (0.55 if other.is_term else 0)
+    fit = min(likeness, 0.6) * 0.4 + (0.5 if other.is_term else 0)
     classes = answer.broad_class, other.broad_class
-    if other.is_rare or (classes[0] and classes[0] == classes[1]):
+    if classes[0] and classes[0] == classes[1]:
         fit += 0.15
+    elif other.is_rare:
+        fit += 0.05
     elif "person" in classes or (classes[0] in TANGIBLE) != (classes[1] in TANGIBLE):
         fit -= 0.3
     if ours.head[-3:] == theirs.head[-3:]:
@@ -64,7 +66,7 @@ def _noun_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
         fit -= 0.25
     if theirs.sentence.section == ours.sentence.section:
         fit += 0.05
-    return min(fit, 0.8) if kind else fit
+    return min(fit, 0.75) if kind else fit
 
 
 def _clause_fit(answer: Entry, other: Entry) -> float:

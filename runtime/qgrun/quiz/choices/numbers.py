@@ -35,13 +35,13 @@ _LAST_YEAR = 2025  # wrong dates for a past event stay in the past
 Ladder = Callable[[int], Iterator[int]]  # the neighbours in one direction, -1 or 1, nearest first
 
 
-def wrong_numbers(text: str, chance: random.Random) -> list[str]:
+def wrong_numbers(text: str, chance: random.Random, is_year: bool = False) -> list[str]:
     """Three neighbours of the number in `text`, or none. The right one's rank among the four is
     drawn first, so that neither the middle nor an end is a good guess."""
     found = list(_NUMBER.finditer(text))
     if not found or _FRACTION.search(text):
         return []
-    years = [match for match in found if _is_year(match, text)]
+    years = [match for match in found if _is_year(match, text) or (is_year and match[0] == text)]
     changed = years or found
     if len(changed) > 2 or (len(changed) == 2 and not _is_range(text, *changed)):
         return []
