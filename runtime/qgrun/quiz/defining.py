@@ -16,13 +16,15 @@ from qgrun.text.analysis.tokens import ARTICLES, word_set
 
 _WORDS = range(3, 23)
 _PLAIN_WORDS = 7  # the fewest that define a term which the author did not mark
-_IS = r"(?:is|are|was|were)(?: (?:\w+ly|often|also|now|sometimes))?"
+_IS = r"(?:is|are|was|were|became)(?: (?:\w+ly|often|also|now|sometimes))?"
 _MEANS = r"(?:means|refers? to|involves|(?:is|are|can be) defined as)"
 _CALLED = r"(?:called|termed|named|known as|referred to as)"
 _OPENING = r"(?: (?:an?|the|its|their))?(?: [\"'])?"
 # What stands between a term and a definition that follows it, or one that comes before it.
 _SAYS = re.compile(rf"(?:[\"'] )?(?:, )?(?:{_MEANS}|{_IS}) ")
-_EXPLAINS = re.compile(rf"(?:, which (?:{_MEANS}|{_IS})|, (?:or|meaning|that is ,)|[,:(—–]|--) ")
+_EXPLAINS = re.compile(
+    rf"(?:, which (?:{_MEANS}|{_IS})|, (?:or \w+ ,(?= an? )|or|meaning|that is ,)|[,:(—–]|--) "
+)
 _NAMES_SUBJECT = re.compile(rf" {_IS}( {_CALLED})?{_OPENING}$")
 _NAMES_NOUN = re.compile(rf"(?:(?: ,)? {_CALLED}{_OPENING}| , (?:or|the)| \()$")
 _LEADS_TO_TERM = re.compile(r"(?:.* , )?(?:(?:the (?:word|term)|an?|the) ?)?[\"']?")
@@ -89,7 +91,7 @@ def _after(term: Phrase) -> range | None:
     start = span.stop + len(link[0].split())
     found = range(start, _end(term.sentence, start))
     if link[0] == ", " and found:
-        is_listed = words[start] not in ARTICLES and term.sentence.labels.tag[term.root] != "NNS"
+        is_listed = words[start] not in ARTICLES and not term.is_plural
         is_fronted = term.sentence.labels.tag[0] == "IN" and span.start <= 2
         if is_listed or is_fronted or {",", "and", "or"} & set(words[start : start + 2]):
             return None

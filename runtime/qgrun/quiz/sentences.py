@@ -42,7 +42,8 @@ class Sentence:
     def term_spans(self) -> list[range]:
         first, last = self.tokens.starts[0], self.tokens.ends[-1]
         own = (term for term in self.terms if first <= term[0] and term[1] <= last)
-        return [span for term in dict.fromkeys(own) if (span := self.tokens_at(*term))]
+        spans = (span for term in dict.fromkeys(own) if (span := self.tokens_at(*term)))
+        return [x[1:] if len(x) > 1 and self.labels.tag[x[0]] == "PRP$" else x for x in spans]
 
     def clause_at(self, place: int) -> range:
         """Of the statements that commas and conjunctions join, the one that holds this token."""

@@ -25,6 +25,7 @@ def defined(read, pipeline):
         "The river builds a *delta*, which is [a fan of silt].",
         "The river builds a *delta* ([a fan of silt]) near the coast.",
         "The river ends in *distributaries*: [small channels that carry water to the sea].",
+        "The river builds a *levee*, or dyke, [a low bank of silt].",
         "Geographers use the word *delta* for [a fan of silt].",
         "[A fan of silt at the mouth of a river] is known as a *delta*.",
         "[The point where a river begins] is its *source*.",
@@ -62,6 +63,11 @@ def test_a_terms_wrong_choices_are_the_other_definitions(defined):
     assert delta.meaning_question == 'What does the term "delta" refer to?'
     assert others[0].term_question == "What is the term for a deep valley with steep walls of rock?"
     assert sorted(found.choices(delta).wrong) == sorted(x.text.lower() for x in others)
+
+
+def test_a_possessive_is_no_part_of_a_term(defined):
+    (found,) = defined("The silt that a river carries is called *its load*.").all
+    assert found.term.text == "load"
 
 
 def test_a_plural_gets_plurals(defined):
