@@ -53,3 +53,12 @@ def merged(runs: Sequence[Run]) -> list[Run]:
         alike: list[Any] = list(group)
         joined += [_native.chain(alike)] if kind is _native.Call else alike
     return joined
+
+
+def until_done(
+    first: Run, later: Run, carried: Sequence[NDArray[Any]], done: NDArray[Any]
+) -> Run | None:
+    """All of a search's steps as one call, if they are wholly C++."""
+    if isinstance(first, _native.Call) and isinstance(later, _native.Call):
+        return _native.until_done(first, later, carried, done)
+    return None

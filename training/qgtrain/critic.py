@@ -24,7 +24,7 @@ from qgtrain.examples import question_words
 from qgtrain.regression import fit_logistic
 
 _MIN_COUNT = 6
-_SHRINKAGE = 6
+_SHRINKAGE = 12
 _FOLDS = 5
 _CORRUPTED_STRIDE = 8
 _ALL_PICKS = 10_000

@@ -21,6 +21,7 @@ namespace {
 
 template <int kAxes>
 using Floats = nb::ndarray<const float, nb::ndim<kAxes>, nb::c_contig, nb::device::cpu>;
+using Flags = nb::ndarray<int, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 // Operations of a search step, on `arrays` that beams.py has checked, in the order of its pointers.
 Call bind_search(const Level& level, nb::bytes packed, std::vector<Tensor> arrays, const std::vector<int>& chosen,
@@ -76,6 +77,34 @@ Call chain(const std::vector<const Call*>& calls) {
   return whole;
 }
 
+// The twin of the loop in decoding/search.py: steps until every example is done. After each, the
+// last live examples move into finished ones' rows. `carried` holds all that must move with them.
+Call until_done(const Call& first, const Call& later, std::vector<Tensor> carried, Flags done) {
+  Call whole = chain({&first, &later});
+  carried.emplace_back(done);
+  for (const Tensor& array : carried) {
+    if (!array.ndim()) throw std::invalid_argument("a carried array has no rows");
+    whole.rows = std::min<int>(whole.rows, array.shape(0));
+    whole.held.emplace_back(array);
+  }
+  std::vector<std::pair<char*, std::size_t>> arrays;  // each with the bytes in a row
+  for (const Tensor& array : carried)
+    arrays.emplace_back(static_cast<char*>(array.data()), array.nbytes() / std::max<std::size_t>(array.shape(0), 1));
+  whole.run = [arrays, is_done = done.data(), first = first.run, later = later.run](int rows) {
+    for (const auto* step = &first; rows; step = &later) {
+      (*step)(rows);
+      const int live = std::count(is_done, is_done + rows, 0);
+      for (int source = live, target = 0; source < rows; ++source) {
+        if (is_done[source]) continue;
+        while (!is_done[target]) ++target;
+        for (auto [data, size] : arrays) std::memcpy(data + target * size, data + source * size, size);
+      }
+      rows = live;
+    }
+  };
+  return whole;
+}
+
 void run(const Call& call, int rows) {
   if (rows < 0 || rows > call.rows)
     throw std::invalid_argument("cannot run " + std::to_string(rows) + " rows of " + std::to_string(call.rows));
@@ -99,6 +128,7 @@ NB_MODULE(_native, module) {
       .def("matrix", pack, nb::arg("weight"), nb::arg("bias"), nb::arg("widths"), nb::arg("limit") = nb::none());
   module.def("matmul", bind_matmul, exact("tensors"), nb::arg("matrix"));
   module.def("chain", chain);
+  module.def("until_done", until_done, nb::arg("first"), nb::arg("later"), exact("carried"), exact("done"));
   module.def("levels", levels);
   module.def("scan_tokens", scan_tokens);
   module.def("code_tokens", code_tokens, exact("ids"), nb::arg("tokens"), nb::arg("word_ids"), nb::arg("buckets"),

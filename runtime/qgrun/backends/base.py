@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike, NDArray
 from qgkernels.search.beams import A, Beams
 from qgrun.bundle.manifest import Graph, Role
 
+Step = Callable[[int], None]  # on that many leading rows
+
 
 class Workspace(ABC, Generic[A]):
     """Arrays where the backend keeps them, and the work on them. One thread uses it at a time."""
@@ -42,8 +44,12 @@ class Workspace(ABC, Generic[A]):
         """Run a graph, given its inputs and outputs by name."""
 
     @abstractmethod
-    def stepper(self, tensors: Mapping[str, A], beams: Beams[A]) -> Callable[[int], None]:
+    def stepper(self, tensors: Mapping[str, A], beams: Beams[A]) -> Step:
         """A function that runs the step graph and then the kernels, on some leading rows."""
+
+    def until_done(self, first: Step, later: Step, carried: Sequence[A], done: A) -> Step | None:
+        """The search's whole loop over two steppers, for a backend that needs no Python in it."""
+        return None
 
     @abstractmethod
     def run_kernels(self, beams: Beams[A], operations: tuple[str, ...]) -> None:

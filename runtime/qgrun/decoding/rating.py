@@ -17,7 +17,7 @@ from qgrun.text.wording.spelling import spell
 
 DIGITS = 4
 # Above these confidences, the later hypotheses are not worth the time that it takes to read them.
-_ENOUGH_IF_PICKED, _ENOUGH_IF_GIVEN = 0.8, 0.25
+_ENOUGH_IF_PICKED, _ENOUGH_IF_GIVEN = 0.8, 0.1
 _MARGIN = 0.1  # by which a later hypothesis must beat an earlier one
 
 

@@ -41,6 +41,8 @@ def search(
 ) -> list[SearchResult]:
     run = _Search(bundle, space, batch, options, observe)
     run.encode()
+    if not observe and run.all_steps_at_once():
+        return run.results()
     rows, width = run.size, 1  # every hypothesis is the same at first, so one is enough
     while rows:
         run.step(width, rows)
@@ -97,6 +99,14 @@ class _Search:
         run(rows)
         if self.observe:
             self.observe(arrays)
+
+    def all_steps_at_once(self) -> bool:
+        """False if the backend cannot. It saves waiting for the GIL after each step."""
+        first, later = (self.steps[width][0] for width in (1, self.options.beam))
+        run = self.space.until_done(first, later, self.carried, self.arrays["done"])
+        if run:
+            run(self.size)
+        return run is not None
 
     def drop_finished(self, rows: int) -> int:
         """Move the last live examples into finished ones' rows; return the rows still to run."""

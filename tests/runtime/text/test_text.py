@@ -14,7 +14,7 @@ from qgrun.text.analysis.tokens import tokenize
 from qgrun.text.features import tags
 from qgrun.text.features.paths import MAX_PATH, involvement, reference_path, window_graph
 from qgrun.text.wording.readable import readable
-from qgrun.text.wording.spelling import spell
+from qgrun.text.wording.spelling import spell, spell_forms
 
 LOAN = "Ada Reyes founded Norlight in Bergen with a loan from Kestrel Bank."
 
@@ -228,3 +228,10 @@ def test_readable_questions(job_for, pipeline, context, words, question):
     known = vocabulary.words[: vocabulary.outputs]
     ids = [copied[word] if word in copied else known.index(word) for word in words.split()]
     assert readable(spell(ids, job.window, vocabulary), job.window) == question
+
+
+def test_a_title_that_opens_its_sentence_loses_its_capital(job_for):
+    window = job_for("Coach Ann Lee praised the team.", "Ann Lee").window
+    window.annotation.pos[0], window.annotation.entity[:3] = "PROPN", ["O", "B-PERSON", "I-PERSON"]
+    words = spell_forms(["which", "coach", "praised", "the", "team"], [True] * 5, window, {})
+    assert readable(words, window) == "Which coach praised the team?"

@@ -143,7 +143,7 @@ def configure(
 
     config = ModelConfig(name=name, size=size, **parts, **_WIDTHS[size])
     if features.before:
-        features = replace(features, before=24, after=4, max_source=128)
+        features = replace(features, before=24, after=0, max_source=128)
     if not config.copy:  # it can only write what is in its output vocabulary
         config = replace(config, output_words=min(4 * config.output_words, config.input_words))
     if name not in _WITH_ADDITIONS:
@@ -171,7 +171,7 @@ def decoding_defaults(config: ModelConfig) -> Options:
     """What a new checkpoint decodes with. These were chosen on dev, for the shipped models."""
     options = Options()
     if config.size == "compact" and config.name in _WITH_ADDITIONS:
-        options = options.changed(rerank=4)
+        options = options.changed(beam=3, rerank=3, patience=1.3 if config.features.paths else 1.6)
     if config.features.picked_style is not None:  # the critic knows this style best
-        options = options.changed(min_confidence=0.65, keep_best=True)
+        options = options.changed(min_confidence=0.6, keep_best=True)
     return options

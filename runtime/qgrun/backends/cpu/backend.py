@@ -135,6 +135,10 @@ class HostWorkspace(Workspace[Host]):
     def stepper(self, tensors: Mapping[str, Host], beams: Beams[Host]) -> Run:
         return self._in_turn([*self._stages("step", tensors), self._backend.kernels.bind(beams)])
 
+    def until_done(self, first: Run, later: Run, carried: Sequence[Host], done: Host) -> Run | None:
+        joined = self._backend.kernels.until_done
+        return joined(first, later, carried, done) if joined else None
+
     def run_kernels(self, beams: Beams[Host], operations: tuple[str, ...]) -> None:
         self._backend.kernels.bind(beams, operations)(beams.rows)
 
@@ -174,6 +178,8 @@ class HostWorkspace(Workspace[Host]):
 
     def _in_turn(self, stages: list[Run]) -> Run:
         merged = self._backend.kernels.merged(stages)
+        if len(merged) == 1:
+            return merged[0]
 
         def run(rows: int) -> None:
             for stage in merged:

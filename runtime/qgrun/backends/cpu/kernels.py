@@ -20,6 +20,7 @@ class Kernels(Struct, frozen=True):
     matrix: Callable[..., Any]
     merged: Callable[[Sequence[Run]], list[Run]]
     fast_int8: bool  # whether INT8 is quicker than FP32
+    until_done: Callable[..., Run | None] | None = None
 
 
 NUMPY_KERNELS = Kernels("NumPy", reference.bind, layers.bind, layers.Matrix, list, False)
@@ -49,4 +50,5 @@ def best_kernels(threads: int, coarsest: bool = False) -> Kernels:
         native.LEVELS[name].matrix,
         native.merged,
         name not in _NO_BYTE_ARITHMETIC,
+        native.until_done,
     )

@@ -29,6 +29,7 @@ _STEPS = (0, 1, 2, 3, 5, 8, 13)
 _OPEN_CLASSES = frozenset({"NOUN", "PROPN", "ADJ", "NUM", "X"})
 _NAMING = word_set("called call calls known termed term named referred dubbed")
 _DEFINING = word_set("refers refer means describes occurs occur happens defined measures involves")
+_CLOSED_CLASSES = word_set("ADP AUX CCONJ DET PART PRON SCONJ")
 _RANKS = (300, 1000, 3000, 8000, 16000)
 _TERM_BONUS = 1.5  # how much key terms count beside the answers that teachers choose
 _MARKED_ODDS = 1.0  # of a term that the author set in bold
@@ -134,6 +135,7 @@ def candidates(
             traits = [
                 *shared,
                 *_form_traits(tree, span, head, kind),
+                *_edge_traits(tree, span, ranks),
                 *_syntax_traits(tree, span, head, kind),
                 f"seen={novelty}{size}",
                 f"rarity={rarity}{size}{tree.pos[head]}",
@@ -203,6 +205,32 @@ def _form_traits(tree: Tree, span: range, head: int, kind: str) -> list[str]:
         f"after={blurred(after)}",
         f"after2={blurred(after)} {blurred(after + 1)}",
         f"place={4 * span.start // len(tree.words)}",
+    ]
+
+
+def _edge_traits(tree: Tree, span: range, ranks: Mapping[str, int]) -> list[str]:
+    """Whether the span cuts a name or a compound short, as "Liberty" does "Sons of Liberty"."""
+
+    def case(i: int) -> str:
+        if tree.word(i) in ("of", "the", "and", ""):
+            return tree.word(i)
+        return "X" if i and tree.tokens.spellings[i][0].isupper() else "x"
+
+    def neighbour(i: int) -> str:
+        if not tree.word(i)[:1].isalpha() or tree.pos[i] in _CLOSED_CLASSES:
+            return "none"
+        return f"{tree.tag[i]} {_rarity(tree.words[i], ranks)}"
+
+    first, last = span[0], span[-1]
+    inner = first + (tree.words[first] in ARTICLES and first < last)
+    return [
+        f"case={case(inner)} {case(last)} {min(last - inner, 3)}",
+        f"case_before={case(first - 2)} {case(first - 1)} {case(first)}",
+        f"case_after={case(last)} {case(last + 1)} {case(last + 2)}",
+        f"left={neighbour(first - 1)} {case(first)}",
+        f"right={neighbour(last + 1)} {case(last)}",
+        f"left_word={tree.word(first - 1)}",
+        f"opens_with={neighbour(inner)} {min(last - inner, 2)}",
     ]
 
 

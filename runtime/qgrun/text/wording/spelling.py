@@ -44,7 +44,7 @@ def spell_forms(
         if at is not None and n:
             in_run = positions[n - 1] == at - 1 or positions[n + 1 : n + 2] == [at + 1]
             is_copy = in_run or (copied[n] and not _asks_for_kind(forms, n, window, at))
-            if is_copy or _is_whole_name(window, at):
+            if (is_copy or _is_whole_name(window, at)) and not _is_title(forms, n, window, at):
                 word = Word(form, _mid_sentence(window, at), at, at)
         spelled.append(word)
     if mended := mended_verb(forms, positions, window, ranks):
@@ -60,6 +60,16 @@ def _asks_for_kind(forms: list[str], n: int, window: Window, position: int) -> b
     is_part = window.annotation.entity[position][2:] in ("ORG", "LOC", "FAC", "EVENT", "LAW")
     is_word = window.tokens.spellings[position].istitle()
     return forms[n - 1] in ("what", "which") and follows in _AUXILIARIES and is_part and is_word
+
+
+def _is_title(forms: list[str], n: int, window: Window, position: int) -> bool:
+    """True of "coach" in "which coach said ...", from a sentence that opens "Coach Ann Lee"."""
+    entity = window.annotation.entity
+    is_asked = forms[n - 1] in ("what", "which") and window.tokens.spellings[position].istitle()
+    opens = position == window.sentence.start < window.answer.start <= position + 2
+    return (
+        is_asked and opens and entity[position] == "O" and "PERSON" in entity[window.answer.start]
+    )
 
 
 def _is_whole_name(window: Window, position: int) -> bool:
