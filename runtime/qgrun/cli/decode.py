@@ -22,7 +22,7 @@ from qgrun.cli.arguments import (
 )
 from qgrun.cli.program import SOME_FAILED, say, standard_output
 from qgrun.cli.progress import progress, summary
-from qgrun.decoding.scheduler import collect_rarely
+from qgrun.decoding.scheduler import collect_rarely, switch_quickly
 from qgrun.errors import QgError, quoted
 from qgrun.files.inputs import Inputs
 from qgrun.files.job import Job
@@ -81,6 +81,7 @@ def decode(
     bundle = Bundle.open(model, precision)
     collect_rarely()
     with closing(open_pipeline(bundle, backend, threads, batch_size, device, judge)) as pipeline:
+        switch_quickly(between_steps=not pipeline.backend.uses_cores)
         job = Job(pipeline, pipeline.options(**options), inputs, destination)
         say(f"{bundle.manifest.name} on {pipeline.backend.description}")
         try:

@@ -21,6 +21,7 @@ PIECE_COST = 256
 SMALL_COST = 64  # a job that costs no more than this passes larger ones
 _PIECE_SIZE = 1_000_000  # characters, in any field
 _ITEM_SIZE = 32  # what an item of a list or a mapping counts for, besides its text
+_TEXT, _CONTAINERS = (str, bytes), (list, tuple, Mapping)
 
 _USUAL_BEAM = 4
 _USUAL_MIN_LENGTH = 16  # a longer minimum makes every search longer than usual
@@ -75,9 +76,9 @@ def _size_of(record: object) -> int:
     size, waiting = 0, [record]
     while waiting and size < _PIECE_SIZE:  # which also ends a walk round a cycle
         value = waiting.pop()
-        if isinstance(value, str | bytes):
+        if isinstance(value, _TEXT):
             size += len(value)
-        elif isinstance(value, list | tuple | Mapping):
+        elif isinstance(value, _CONTAINERS):
             size += _ITEM_SIZE * len(value)
             waiting += value.values() if isinstance(value, Mapping) else value
     return size

@@ -28,17 +28,17 @@ from qgrun.text.features.featurizer import Features
 LARGE_JOB = 2000  # the cost, with no pause in the work, at which worker processes start
 _MAX_WORKERS = 8  # about as many as one process can keep supplied
 _THREADS_PER_GIL = 3  # on a CPU, Python is about a third of the work
-_SWITCH_SECONDS = 0.0002
+_STEP_SWITCH_SECONDS, _BATCH_SWITCH_SECONDS = 0.0002, 0.001
 _YOUNG_OBJECTS = 200_000  # more than the caches and the pieces in flight hold
 
 Stream = Generator[tuple[list[Numbered], Rows], None, None]
 _Task = Callable[[], None]
 
 
-def switch_quickly() -> None:
-    """For programs, since it affects the whole process. A search needs the GIL between steps, and
-    by default waits 5 ms for it behind a text stage, which is longer than a step."""
-    sys.setswitchinterval(_SWITCH_SECONDS)
+def switch_quickly(between_steps: bool = True) -> None:
+    """For programs, since it affects the whole process. A search needs the GIL `between_steps`, or
+    on a CPU between batches, and by default waits 5 ms for it behind a text stage."""
+    sys.setswitchinterval(_STEP_SWITCH_SECONDS if between_steps else _BATCH_SWITCH_SECONDS)
 
 
 def collect_rarely() -> None:

@@ -45,7 +45,8 @@ def test_beta_barely_moves_a_questions_confidence(generator):
     assert low.confidence == pytest.approx(high.confidence, abs=0.1)
 
 
-def test_reranking_never_lowers_confidence(generator, rows):
+def test_reranking_never_lowers_confidence(generator, rows, monkeypatch):
+    monkeypatch.setattr("qgrun.decoding.rating._ENOUGH_IF_GIVEN", 1)
     plain, ranked = (generator.generate(rows, rerank=n) for n in (1, 4))
     gains = [b.confidence - a.confidence for a, b in zip(plain, ranked, strict=True)]
     assert min(gains) >= 0 < max(gains)

@@ -2,10 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
-
-from msgspec import Struct
 
 from qgkernels.layers import reference as layers
 from qgkernels.search import reference
@@ -13,7 +12,8 @@ from qgkernels.search import reference
 Run = Callable[[int], None]  # on that many leading rows
 
 
-class Kernels(Struct, frozen=True):
+@dataclass(frozen=True)
+class Kernels:
     name: str
     bind: Callable[..., Run]
     bind_layer: Callable[..., Run]

@@ -1,10 +1,9 @@
 """Making a graph's stages ready for the CPU backend: sessions, packed weights and storage."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
-
-from msgspec import Struct
 
 from qgkernels.layers.reference import WITH_MATRICES
 from qgrun.backends.cpu.constants import PROVIDERS, Constants
@@ -14,7 +13,8 @@ from qgrun.bundle.manifest import Bundle, Role, Target
 from qgrun.bundle.plan import Stage, StagedGraph
 
 
-class Loaded(Struct, frozen=True):
+@dataclass(frozen=True)
+class Loaded:
     """A stage that is ready to run."""
 
     stage: Stage

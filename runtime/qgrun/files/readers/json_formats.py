@@ -15,6 +15,7 @@ from qgrun.files.whole import read_text
 MAX_LINE = 32_000_000  # characters: room for the longest context, all in escapes
 MAX_DEPTH = 64
 
+_NESTING = (dict, list)
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -79,7 +80,7 @@ def checked(row: Any, columns: Columns, where: str) -> object:
     level: list[Any] = [row]
     for _ in range(MAX_DEPTH):
         inner = (x.values() if isinstance(x, dict) else x for x in level)
-        level = [x for values in inner for x in values if isinstance(x, dict | list)]
+        level = [x for values in inner for x in values if isinstance(x, _NESTING)]
         if not level:
             return columns.record(row)
     return columns.failed(row, "invalid_json", _too_deep(where))
