@@ -10,6 +10,9 @@ class Call:
 
 class Matrix: ...
 
+class Lookup:
+    def __init__(self, numbers: dict[str, Any], /) -> None: ...
+
 class Level:
     name: str
     weight_levels: int
@@ -41,7 +44,7 @@ def scan_tokens(
 def code_tokens(
     ids: NDArray[Any],
     tokens: Any,
-    word_ids: dict[str, int],
+    word_ids: Lookup,
     buckets: Sequence[int],
     shape_of: Callable[[str], str],
 ) -> None: ...
@@ -52,10 +55,13 @@ def fill_features(
     window: Any,
     path: Any,
     style: int,
-    vocabulary: Any,
+    index: Lookup,
+    outputs: int,
     labels: dict[str, dict[str, int]],
     case_of: Callable[[str], int],
 ) -> None: ...
 def fill_rows(table: NDArray[Any], rows: _Arrays) -> None: ...
-def question_traits(words: list[Any], window: Any, common: Any, lexicon: Any, /) -> list[str]: ...
+def question_odds(
+    words: list[Any], window: Any, common: Any, lexicon: Any, weights: Lookup, /
+) -> float: ...
 def align(forms: list[str], window: Any, /) -> list[int | None]: ...

@@ -16,7 +16,7 @@ from qgrun.errors import QgError
 from qgrun.files.readers import Source
 from qgrun.text.analysis.passage import annotate
 from qgrun.text.analysis.picking import shipped_picker
-from qgrun.text.wording.checks import question_traits
+from qgrun.text.wording.checks import Checker
 from qgrun.text.wording.critic import model_traits
 from qgrun.text.wording.spelling import spell_forms
 from qgrun.text.wording.verbs import with_source_verb
@@ -108,7 +108,7 @@ def judged(pipeline: Pipeline, rows: Sequence[Labelled]) -> Iterator[Judged]:
             forms = question_words(row.question, annotator.features_version)
             forms = with_source_verb(forms, job.window, ranks)
             words = spell_forms(forms, [True] * len(forms), job.window, ranks)
-            traits = question_traits(words, job.window, annotator.common) + model_traits(
+            traits = Checker(job.window, annotator.common)(words) + model_traits(
                 row.score,
                 row.uncertainty,
                 options.beta,

@@ -130,14 +130,16 @@ NB_MODULE(_native, module) {
   module.def("chain", chain);
   module.def("until_done", until_done, nb::arg("first"), nb::arg("later"), exact("carried"), exact("done"));
   module.def("levels", levels);
+  nb::class_<Lookup>(module, "Lookup").def(nb::init<nb::dict>());
   module.def("scan_tokens", scan_tokens);
   module.def("code_tokens", code_tokens, exact("ids"), nb::arg("tokens"), nb::arg("word_ids"), nb::arg("buckets"),
              nb::arg("shape_of"));
   module.def("automatic_route", automatic_route);
   module.def("fill_features", fill_features, exact("table"), nb::arg("names"), nb::arg("window"),
-             nb::arg("path").none(), nb::arg("style"), nb::arg("vocabulary"), nb::arg("labels"), nb::arg("case_of"));
+             nb::arg("path").none(), nb::arg("style"), nb::arg("index"), nb::arg("outputs"), nb::arg("labels"),
+             nb::arg("case_of"));
   module.def("fill_rows", fill_rows, exact("table"), nb::arg("rows"));
-  module.def("question_traits", question_traits);
+  module.def("question_odds", question_odds);
   module.def("align", align);
   nb::set_leak_warnings(false);  // a daemon thread may hold a Call at exit
 }

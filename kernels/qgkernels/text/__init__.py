@@ -2,6 +2,7 @@
 
 from functools import cache
 from types import ModuleType
+from typing import Any
 
 
 @cache
@@ -12,3 +13,9 @@ def native_text() -> ModuleType | None:
     except ImportError:
         return None
     return _native
+
+
+def native_lookup(numbers: dict[str, Any]) -> object | None:
+    """A dict in the form that the C++ reads."""
+    native = native_text()
+    return native.Lookup(numbers) if native else None

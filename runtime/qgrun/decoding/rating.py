@@ -10,8 +10,7 @@ from qgrun.decoding.search import Hypothesis, SearchResult
 from qgrun.options import Options
 from qgrun.results import Alternative
 from qgrun.text.features.vocabulary import Vocabulary
-from qgrun.text.wording.checks import question_traits
-from qgrun.text.wording.critic import confidence, model_traits
+from qgrun.text.wording.critic import model_traits, shipped_critic
 from qgrun.text.wording.readable import readable, with_setting_first, with_who_for_people
 from qgrun.text.wording.spelling import spell
 
@@ -58,10 +57,11 @@ class Rater:
         is_mendable = job.is_taught and not job.features.forced
         if is_mendable:
             words = with_who_for_people(words, job.window)
-        traits = question_traits(words, job.window, self._common) + model_traits(
+        traits = model_traits(
             hypothesis.score, hypothesis.uncertainty, options.beta, job.is_taught, job.answer.odds
         )
-        figures = (hypothesis.score, hypothesis.uncertainty, confidence(traits))
+        confidence = shipped_critic()(words, job.window, self._common, traits)
+        figures = (hypothesis.score, hypothesis.uncertainty, confidence)
         score, uncertainty, usable = (round(x, DIGITS) for x in figures)
         forms = {word.form for word in words}
         if is_mendable:

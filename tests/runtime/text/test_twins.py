@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qgkernels.text import native_text
+from qgkernels.text import native_lookup, native_text
 from qgrun.text.analysis.annotator import LABEL_KINDS, Annotation, TokenCoder
 from qgrun.text.analysis.patterns import token_pattern
 from qgrun.text.analysis.tokens import Tokens, normal_form, plain_scan, tokenize
@@ -17,7 +17,7 @@ from qgrun.text.features.featurizer import FeatureSpec, Featurizer, column_names
 from qgrun.text.features.vocabulary import SPECIALS, Vocabulary
 from qgrun.text.features.window import Window
 from qgrun.text.wording.alignment import align, plain_align
-from qgrun.text.wording.checks import Checker, question_traits
+from qgrun.text.wording.checks import LEXICON, Checker
 from qgrun.text.wording.spelling import spell_forms
 
 PIECES = [
@@ -108,14 +108,18 @@ def test_a_question_s_traits():
         *LABELS[2:4],
         [*LABELS[4], "xcomp", "auxpass", "punct"],
     )
-    seen = set()
+    seen, earlier = set(), []
     for seed in range(1500):
         rng = random.Random(seed)
         window = any_window(rng, [f"{word} " for word in vocabulary.split()], labels)
         forms = rng.choices([*window.tokens.words, "what", "who", "which"], k=rng.randint(1, 25))
         words = spell_forms(forms, [True] * len(forms), window, {})
         wanted = Checker(window, {"the", "river"})(words)
-        assert question_traits(words, window, {"the", "river"}) == wanted
+        weights = {trait: rng.uniform(1, 2) for trait in (*earlier, *wanted)}
+        lookup = native_lookup(weights)
+        found = native_text().question_odds(words, window, {"the", "river"}, LEXICON, lookup)
+        assert found == pytest.approx(sum(map(weights.get, wanted)), abs=1e-6)
+        earlier = [*earlier[-400:], *wanted]  # so that a trait which is not wanted weighs too
         seen.update(re.split("[=>]", trait)[0] for trait in wanted)
     assert {"reference", "verb_lacks", "finite", "the_noun", "gives", "answer_vague"} <= seen
 

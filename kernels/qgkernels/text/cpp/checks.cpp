@@ -1,4 +1,5 @@
-// The twin of `Checker` in checks.py, which says what each trait is for.
+// The twin of `Checker` in checks.py, which says what each trait is for. This one adds up the traits'
+// weights as it goes.
 #include <string>
 
 #include "text.h"
@@ -16,14 +17,20 @@ struct Word {
 
 class Traits {
  public:
-  nb::list list;
+  explicit Traits(const Lookup& weights) : weights_(weights) { keys_.reserve(256); }
+
+  double odds() const {
+    double total = 0;
+    for (Lookup::Key key : keys_) total += weights_.get(key, 0);
+    return total;
+  }
 
   // One trait, from texts, numbers and truths.
   template <class... Parts>
   void add(Parts... parts) {
     text_.clear();
     (append(parts), ...);
-    list.append(nb::str(text_.data(), text_.size()));
+    keys_.push_back(weights_.key(text_));
   }
   void at_least(Text name, long value, std::initializer_list<int> steps) {
     for (int step : steps)
@@ -34,6 +41,8 @@ class Traits {
   void append(Text part) { text_ += part; }
   void append(int number) { text_ += std::to_string(number); }
 
+  const Lookup& weights_;
+  std::vector<Lookup::Key> keys_;
   std::string text_;
 };
 
@@ -60,8 +69,8 @@ bool is_subject(Text relation) { return is_among(relation, {"nsubj", "nsubjpass"
 
 class Checker : Window {
  public:
-  Checker(nb::handle window, nb::list question, nb::handle common, nb::handle lexicon)
-      : Window(window), common_(common), lexicon_(lexicon), source_(words.all()), is_content_(size) {
+  Checker(nb::handle window, nb::list question, nb::handle common, nb::handle lexicon, const Lookup& weights)
+      : Window(window), common_(common), lexicon_(lexicon), source_(words.all()), is_content_(size), out_(weights) {
     for (int i = 0; i < size; ++i) is_content_[i] = pos.is(i, {"NOUN", "PROPN", "VERB", "ADJ", "NUM", "ADV", "X"});
     for (nb::handle item : question) {
       const nb::object form = item.attr("form"), source = item.attr("source");
@@ -92,9 +101,9 @@ class Checker : Window {
     phrase_ = joined(opening, 0, 4);
   }
 
-  nb::list traits() {
+  double odds() {
     add_answer(), add_shape(), add_content(), add_verbs(), add_fit();
-    return out_.list;
+    return out_.odds();
   }
 
  private:
@@ -271,6 +280,6 @@ class Checker : Window {
 
 }  // namespace
 
-nb::list question_traits(nb::list words, nb::handle window, nb::handle common, nb::handle lexicon) {
-  return Checker(window, words, common, lexicon).traits();
+double question_odds(nb::list words, nb::handle window, nb::handle common, nb::handle lexicon, const Lookup& weights) {
+  return Checker(window, words, common, lexicon, weights).odds();
 }

@@ -39,16 +39,16 @@ std::string ascii_shape(std::string_view spelling) {
 
 }  // namespace
 
-void code_tokens(IntTable ids, nb::handle tokens, nb::dict word_ids, const std::vector<unsigned>& buckets,
+void code_tokens(IntTable ids, nb::handle tokens, const Lookup& word_ids, const std::vector<unsigned>& buckets,
                  nb::callable shape_of) {
   const Column words(tokens.attr("words")), spellings(tokens.attr("spellings")), glue(tokens.attr("glue"));
   const int size = words.size();
   if (int(ids.shape(0)) < size || ids.shape(1) != 5) throw std::invalid_argument("the ids have the wrong shape");
+  const std::vector<int> known = word_ids.ids(words.all(), 0);
   for (int i = 0; i < size; ++i) {
     const std::string_view word = words[i], spelling = spellings[i];
-    const int id = id_of(words.item(i), word_ids, 0);
     const unsigned shape = is_ascii(spelling) ? crc32(ascii_shape(spelling)) : crc32(utf8(shape_of(spellings.item(i))));
-    ids(i, 0) = id ? id : id_of_last_part(word, word_ids, 0);
+    ids(i, 0) = known[i] ? known[i] : word_ids.id_of_last_part(word, 0);
     ids(i, 1) = crc32(prefix(word, 2)) % buckets.at(0);
     ids(i, 2) = crc32(suffix(word, 3)) % buckets.at(1);
     ids(i, 3) = shape % buckets.at(2);

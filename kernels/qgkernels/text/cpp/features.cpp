@@ -81,22 +81,21 @@ std::vector<Positions> path_parts(nb::handle path, int size) {
 }  // namespace
 
 void fill_features(IntTable table, nb::tuple names, nb::handle window, nb::handle path, int style,
-                   nb::handle vocabulary, nb::dict labels, nb::callable case_of) {
+                   const Lookup& index, int outputs, nb::dict labels, nb::callable case_of) {
   const Window w(window);
   if (table.shape(0) != 3 + names.size() || int(table.shape(1)) != w.size)
     throw std::invalid_argument("the table has the wrong shape");
   std::fill_n(table.data(), table.size(), 0);
   int *ids = &table(0, 0), *source_ids = &table(1, 0), *first = &table(2, 0);
 
-  const auto index = nb::cast<nb::dict>(vocabulary.attr("index"));
-  const int outputs = nb::cast<int>(vocabulary.attr("outputs"));
   const bool reads_last_parts = nb::cast<int>(w.tokens.attr("version")) > 1;
   const auto words = w.words.all();
+  const std::vector<int> known = index.ids(words, kUnknown);
   for (int i = 0; i < w.size; ++i) {
-    const int id = id_of(w.words.item(i), index, kUnknown);
+    const int id = known[i];
     first[i] = std::find(words.begin(), words.end(), words[i]) - words.begin();
     source_ids[i] = kUnknown < id && id < outputs ? id : outputs + first[i];
-    ids[i] = id == kUnknown && reads_last_parts ? id_of_last_part(words[i], index, kUnknown) : id;
+    ids[i] = id == kUnknown && reads_last_parts ? index.id_of_last_part(words[i], kUnknown) : id;
   }
 
   const std::vector<Positions> parts = path_parts(path, w.size);

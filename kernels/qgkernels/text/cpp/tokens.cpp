@@ -33,6 +33,13 @@ long plain_end(const Py_UCS4* text, long at) {
   return next == ' ' || next == ')' || next == ';' || next == '"' ? end : at;
 }
 
+nb::object in_lower_case(const nb::object& spelling, const Py_UCS4* ascii, long size) {
+  if (std::none_of(ascii, ascii + size, is_upper)) return spelling;
+  char lower[kMostLetters];
+  std::transform(ascii, ascii + size, lower, [](Py_UCS4 c) { return is_upper(c) ? c - 'A' + 'a' : c; });
+  return nb::str(lower, size);
+}
+
 }  // namespace
 
 nb::tuple scan_tokens(nb::str text, nb::callable search, nb::callable normal_form) {
@@ -46,8 +53,8 @@ nb::tuple scan_tokens(nb::str text, nb::callable search, nb::callable normal_for
       continue;
     }
     long end = plain_end(characters.get(), at);
-    const bool is_normal = end > at && std::none_of(characters.get() + at, characters.get() + end, is_upper);
-    if (end == at) {
+    const bool is_plain = end > at;
+    if (!is_plain) {
       const nb::object match = search(text, at);
       if (match.is_none()) break;
       const nb::object span = match.attr("span")();
@@ -55,7 +62,8 @@ nb::tuple scan_tokens(nb::str text, nb::callable search, nb::callable normal_for
     }
     const nb::object spelling = nb::steal(PyUnicode_Substring(text.ptr(), at, end));
     if (!spelling.is_valid()) throw nb::python_error();
-    spellings.append(spelling), words.append(is_normal ? spelling : normal_form(spelling));
+    spellings.append(spelling);
+    words.append(is_plain ? in_lower_case(spelling, characters.get() + at, end - at) : normal_form(spelling));
     starts.append(at), ends.append(end), glue.append(at == previous);
     previous = at = end;
   }

@@ -69,10 +69,3 @@ inline int id_of(nb::handle word, const nb::dict& ids, int otherwise) {
   PyObject* id = PyDict_GetItem(ids.ptr(), word.ptr());
   return id ? nb::cast<int>(nb::handle(id)) : otherwise;
 }
-
-// The id of a compound's `last_part` (tokens.py).
-inline int id_of_last_part(std::string_view word, const nb::dict& ids, int otherwise) {
-  const std::size_t hyphen = word.rfind('-');
-  if (hyphen == word.npos || word.find_first_not_of('-') > hyphen || hyphen + 1 == word.size()) return otherwise;
-  return id_of(nb::str(word.data() + hyphen + 1, word.size() - hyphen - 1), ids, otherwise);
-}

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from qgkernels.text import native_text
+from qgkernels.text import native_lookup, native_text
 from qgrun.text.analysis.tokens import Tokens, composed, last_part
 
 SPEC_FILE = "annotator.json"
@@ -67,6 +67,7 @@ class TokenCoder:
 
     def __init__(self, words: Sequence[str]) -> None:
         self.word_ids = {word: i for i, word in enumerate(words)}
+        self._lookup = native_lookup(self.word_ids)
 
     def __call__(self, tokens: Tokens) -> NDArray[np.int32]:
         ids = np.empty((len(tokens), 5), np.int32)
@@ -76,7 +77,7 @@ class TokenCoder:
     def fill(self, ids: NDArray[np.int32], tokens: Tokens) -> None:
         """Write the ids into the first rows of `ids`."""
         if native := native_text():
-            native.code_tokens(ids, tokens, self.word_ids, HASH_BUCKETS, _shape)
+            native.code_tokens(ids, tokens, self._lookup, HASH_BUCKETS, _shape)
         else:
             ids[: len(tokens)] = self.plain_codes(tokens)
 

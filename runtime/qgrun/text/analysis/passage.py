@@ -55,6 +55,15 @@ class Passage:
                 starts = [start + i for i, mark in enumerate(marks) if not i or mark == "start"]
                 yield from starmap(range, pairwise([*starts, stop]))
 
+    def sentence_starts(self, span: range) -> list[int]:
+        """Where the annotator found one, in the segments under `span`."""
+        return [
+            i
+            for number in self.segments_of(span)
+            for i, mark in enumerate(self.annotations[number].sentence, self.bounds[number])
+            if mark == "start"
+        ]
+
     def annotation(self, span: range) -> Annotation:
         """The labels of `span`, which `annotate` must have covered."""
         segments = self.segments_of(span)

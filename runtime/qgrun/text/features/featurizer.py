@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qgkernels.search.beams import PAD, UNKNOWN
-from qgkernels.text import native_text
+from qgkernels.text import native_lookup, native_text
 from qgrun.errors import QgError
 from qgrun.text.analysis.annotator import LABEL_KINDS
 from qgrun.text.analysis.tokens import ARTICLES
@@ -66,6 +66,7 @@ class Featurizer:
         self.spec = spec
         self.vocabulary = vocabulary
         self._labels = {kind: {x: i for i, x in enumerate(xs)} for kind, xs in labels.items()}
+        self._lookup = native_lookup(vocabulary.index)
 
     def __call__(
         self, window: Window, path: QueryPath | None, style: int | None = None
@@ -89,8 +90,9 @@ class Featurizer:
         if not native:
             return self.plain_table(window, path, style)
         table = np.empty((3 + len(self.spec.tags), len(window.tokens)), np.int32)
+        words = self._lookup, self.vocabulary.outputs
         native.fill_features(
-            table, self.spec.tags, window, path, style, self.vocabulary, self._labels, tags.case_of
+            table, self.spec.tags, window, path, style, *words, self._labels, tags.case_of
         )
         return table
 

@@ -199,8 +199,10 @@ def _components(window: Window, route: Route) -> list[Component]:
 
 def _component(window: Window, positions: Sequence[int]) -> Component:
     tokens = window.tokens
-    text = "".join(
-        ("" if i - 1 in positions and tokens.glue[i] else " ") + tokens.spellings[i]
-        for i in positions
+    spellings, glue = tokens.spellings, tokens.glue
+    pieces = [
+        spellings[i] if glue[i] and i - 1 in positions else " " + spellings[i] for i in positions
+    ]
+    return Component(
+        "".join(pieces)[1:], tuple([tokens.words[i] for i in positions]), tuple(positions)
     )
-    return Component(text[1:], tuple(tokens.words[i] for i in positions), tuple(positions))

@@ -53,8 +53,7 @@ def cut_window(passage: Passage, answer: range, before: int, after: int, limit: 
     The window never reaches into another heading, list item or paragraph.
     """
     around = passage.whole_segments(answer)
-    marks = passage.annotation(around).sentence
-    starts = [i for i, mark in zip(around, marks, strict=True) if mark == "start"]
+    starts = passage.sentence_starts(around)
     first = max([around.start, *(i for i in starts if i <= answer.start)])
     stop = min([around.stop, *(i for i in starts if i >= answer.stop)])
     clipped = stop - first > limit or not passage.forced_cuts.isdisjoint((first, stop))

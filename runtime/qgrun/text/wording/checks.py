@@ -1,10 +1,11 @@
 """What the critic sees of a question: its shape, and how it fits the sentence that it came from."""
 
+from bisect import bisect_right
 from collections.abc import Container, Iterator, Sequence
+from functools import cache
 from itertools import pairwise
 from types import SimpleNamespace
 
-from qgkernels.text import native_text
 from qgrun.text.analysis.candidates import PRONOUNS, VAGUE_NOUNS
 from qgrun.text.analysis.cleaning import names_a_reference
 from qgrun.text.analysis.entities import root_of
@@ -20,7 +21,7 @@ _POINTERS = PRONOUNS | {"such", "there", "here", "other", "same", "another", "yo
 _SILENT = frozenset({"punct", "det", "cc", "mark", "aux", "case", "intj"})  # free to come and go
 _BE = ("is", "are", "was", "were")
 _CONTENT_STEPS = (1, 2, 3, 4, 5, 7, 9, 12)
-_LEXICON = SimpleNamespace(  # what the C++ twin needs to know of English
+LEXICON = SimpleNamespace(  # what the C++ twin needs to know of English
     pronouns=PRONOUNS,
     pointers=_POINTERS,
     vague_nouns=VAGUE_NOUNS,
@@ -29,17 +30,14 @@ _LEXICON = SimpleNamespace(  # what the C++ twin needs to know of English
 )
 
 
-def question_traits(words: list[Word], window: Window, common: Container[str]) -> list[str]:
-    """`common` holds the frequent words."""
-    if native := native_text():
-        traits: list[str] = native.question_traits(words, window, common, _LEXICON)
-        return traits
-    return Checker(window, common)(words)
-
-
-def at_least(name: str, value: float, steps: Sequence[float]) -> list[str]:
+def at_least(name: str, value: float, steps: tuple[float, ...]) -> list[str]:
     """A number as traits, one for each step that it reaches, so that their weights add up."""
-    return [f"{name}>={step:g}" for step in steps if value >= step]
+    return _step_traits(name, steps)[: bisect_right(steps, value)]
+
+
+@cache
+def _step_traits(name: str, steps: tuple[float, ...]) -> list[str]:
+    return [f"{name}>={step:g}" for step in steps]
 
 
 class Checker:

@@ -5,7 +5,7 @@ over how sure the model was.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cache
 from itertools import repeat
 from pathlib import Path
@@ -13,7 +13,10 @@ from pathlib import Path
 import msgspec
 
 from qgkernels.search.beams import MIN_UNCERTAINTY
-from qgrun.text.wording.checks import at_least
+from qgkernels.text import native_lookup, native_text
+from qgrun.text.features.window import Window
+from qgrun.text.wording.checks import LEXICON, Checker, at_least
+from qgrun.text.wording.spelling import Word
 
 WEIGHTS_FILE = Path(__file__).with_name("critic.json")
 
@@ -40,11 +43,25 @@ def model_traits(
     ]
 
 
-def confidence(traits: Iterable[str]) -> float:
-    odds = sum(map(_weights().get, traits, repeat(0.0)))
-    return 0.5 + 0.5 * math.tanh(odds / 2)
+class Critic:
+    def __init__(self, weights: dict[str, float]) -> None:
+        self._weights = weights
+        self._lookup = native_lookup(weights)
+
+    def __call__(
+        self, words: list[Word], window: Window, common: Container[str], of_model: list[str]
+    ) -> float:
+        """The confidence. `common` holds the frequent words, and `of_model` the `model_traits`."""
+        if native := native_text():
+            odds = native.question_odds(words, window, common, LEXICON, self._lookup)
+        else:
+            odds = self.odds(Checker(window, common)(words))
+        return 0.5 + 0.5 * math.tanh((odds + self.odds(of_model)) / 2)
+
+    def odds(self, traits: Iterable[str]) -> float:
+        return sum(map(self._weights.get, traits, repeat(0.0)))
 
 
 @cache
-def _weights() -> dict[str, float]:
-    return msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=dict[str, float])
+def shipped_critic() -> Critic:
+    return Critic(msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=dict[str, float]))
