@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from qgrun.quiz.phrases import Phrase, phrase_at
-from qgrun.quiz.references import dangles
+from qgrun.quiz.references import dangles, resolved
 from qgrun.quiz.sentences import Sentence
 from qgrun.quiz.wording import GENERAL_NOUNS
 from qgrun.quiz.words import stems_of
@@ -18,15 +18,15 @@ _WORDS = range(3, 23)
 _PLAIN_WORDS = 7  # the fewest that define a term which the author did not mark
 _IS = r"(?:is|are|was|were|became)(?: (?:\w+ly|often|also|now|sometimes))?"
 _MEANS = r"(?:means|refers? to|involves|(?:is|are|can be) defined as)"
-_CALLED = r"(?:called|termed|named|known as|referred to as)"
+CALLED = r"(?:called|termed|named|known as|referred to as)"
 _OPENING = r"(?: (?:an?|the|its|their))?(?: [\"'])?"
 # What stands between a term and a definition that follows it, or one that comes before it.
 _SAYS = re.compile(rf"(?:[\"'] )?(?:, )?(?:{_MEANS}|{_IS}) ")
 _EXPLAINS = re.compile(
     rf"(?:, which (?:{_MEANS}|{_IS})|, (?:or \w+ ,(?= an? )|or|meaning|that is ,)|[,:(—–]|--) "
 )
-_NAMES_SUBJECT = re.compile(rf" {_IS}( {_CALLED})?{_OPENING}$")
-_NAMES_NOUN = re.compile(rf"(?:(?: ,)? {_CALLED}{_OPENING}| , (?:or|the)| \()$")
+_NAMES_SUBJECT = re.compile(rf" {_IS}( {CALLED})?{_OPENING}$")
+_NAMES_NOUN = re.compile(rf"(?:(?: ,)? {CALLED}{_OPENING}| , (?:or|the)| \()$")
 _LEADS_TO_TERM = re.compile(r"(?:.* , )?(?:(?:the (?:word|term)|an?|the) ?)?[\"']?")
 _REFERS_ELSEWHERE = re.compile(r"\bthem\b|\b(?:that|which) (?:it|they)\b")
 
@@ -36,7 +36,7 @@ _NOT_DEFINING = word_set(
     "one another other others some many most both each only not no next main same"
 )
 _QUALIFYING = _RELATIVES | word_set("of at by in for")
-_FINITE = ("VBZ", "VBP", "VBD", "MD")
+FINITE = ("VBZ", "VBP", "VBD", "MD")
 _MODIFIERS = ("JJ", "NN", "CD", "VBN", "VBG", "POS", "HYPH")
 
 
@@ -89,7 +89,7 @@ def _after(term: Phrase) -> range | None:
     if not (link := says or _EXPLAINS.match(after)):
         return None
     start = span.stop + len(link[0].split())
-    found = range(start, _end(term.sentence, start))
+    found = range(start, phrase_end(term.sentence, start))
     if link[0] == ", " and found:
         is_listed = words[start] not in ARTICLES and not term.is_plural
         is_fronted = term.sentence.labels.tag[0] == "IN" and span.start <= 2
@@ -108,28 +108,36 @@ def _before(term: Phrase) -> range | None:
         stop -= 3 * (words[:stop][-3:] == ["in", "this", "way"])
         is_qualified = any(tag in ("IN", "WDT", "WRB") for tag in tags[:stop])
         is_last = words[span.stop : span.stop + 1] == ["."] and link[0].startswith(" is")
-        if _end(sentence, 0) >= stop and (link[1] or (is_qualified and is_last)):
+        if phrase_end(sentence, 0) >= stop and (link[1] or (is_qualified and is_last)):
             return range(stop)
-    elif link := _NAMES_NOUN.search(before):
-        start = stop = span.start - len(link[0].split())
-        while start and (tags[start - 1].startswith(_MODIFIERS) or words[start - 1] == "of"):
-            start -= 1
-            if words[start - 1] in ARTICLES and start > 1 and words[start - 2] == "of":
-                start -= 1
-        if start and words[start - 1] in ARTICLES:
-            start -= 1
-        # In "a liquid in the blood called plasma", plasma is not the blood.
-        is_object = start > 1 and tags[start - 1] == "IN" and tags[start - 2].startswith("NN")
-        # Nor is a chain named, in "a chain of units called acids".
-        head = head_of(sentence, range(start, stop))
-        if term.is_plural and tags[head] == "NN":
-            return None
-        if tags[start] not in ("VBG", "IN") and not (is_object and words[start] == "the"):
-            return range(start, stop)
-    return None
+        return None
+    return noun_before(term)
 
 
-def _end(sentence: Sentence, start: int) -> int:
+def noun_before(term: Phrase) -> range | None:
+    """ "A fan of silt", in "a fan of silt called a delta"."""
+    sentence, span = term.sentence, term.span
+    words, tags = sentence.tokens.words, sentence.labels.tag
+    if not (link := _NAMES_NOUN.search(" ".join(words[: span.start]))):
+        return None
+    start = stop = span.start - len(link[0].split())
+    while start and (tags[start - 1].startswith(_MODIFIERS) or words[start - 1] == "of"):
+        start -= 1
+        if words[start - 1] in ARTICLES and start > 1 and words[start - 2] == "of":
+            start -= 1
+    if start and words[start - 1] in ARTICLES:
+        start -= 1
+    # In "a liquid in the blood called plasma", plasma is not the blood.
+    is_object = start > 1 and tags[start - 1] == "IN" and tags[start - 2].startswith("NN")
+    # Nor is a chain named, in "a chain of units called acids".
+    if term.is_plural and tags[head_of(sentence, range(start, stop))] == "NN":
+        return None
+    if tags[start] in ("VBG", "IN") or (is_object and words[start] == "the"):
+        return None
+    return range(start, stop)
+
+
+def phrase_end(sentence: Sentence, start: int) -> int:
     """Where the phrase ends. A comma between adjectives, or in a list, does not end it."""
     words, tags = sentence.tokens.words, sentence.labels.tag
     for i in range(start, len(words)):
@@ -140,11 +148,20 @@ def _end(sentence: Sentence, start: int) -> int:
     return len(words)
 
 
+def _is_finite(sentence: Sentence, place: int) -> bool:
+    """The annotator takes many a participle, as in "is a fan of silt left by floods", for a past
+    tense."""
+    tags = sentence.labels.tag
+    is_participle = tags[place : place + 2] == ["VBD", "IN"] and "VBZ" in tags[:place]
+    return tags[place] in FINITE and not is_participle
+
+
 def _defines(term: Phrase, span: range) -> bool:
     """Whether the span is a noun phrase that says enough, and says it without the passage."""
     sentence = term.sentence
     words, tags = (x[span.start : span.stop] for x in (sentence.tokens.words, sentence.labels.tag))
-    text, head = sentence.text_of(span), head_of(sentence, span)
+    head = head_of(sentence, span)
+    text = resolved(sentence, span, head)
     if len(text.split()) not in _WORDS or len(stems_of(text)) < 2 or term.stems <= stems_of(text):
         return False
     opening = tags[: head - span.start + 1]
@@ -156,7 +173,7 @@ def _defines(term: Phrase, span: range) -> bool:
     if is_list or tags[0] == "RB" or (tags[0] == "VBN" and "DT" in opening):
         return False
     clause = next((i for i, word in enumerate(words) if word in _RELATIVES), len(words))
-    if any(tag in _FINITE for tag in tags[:clause]) or tags[-1] in ("DT", "CC", "TO"):
+    if any(_is_finite(sentence, i) for i in span[:clause]) or tags[-1] in ("DT", "CC", "TO"):
         return False
     if not term.is_term:
         is_judged = {"JJS", "RBS", "JJR"} & set(opening) or words[len(opening) - 1] in VAGUE_NOUNS

@@ -5,6 +5,7 @@ liquids, which a chapter seldom has. Asked the other way round, any three defini
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,18 +14,19 @@ from functools import cached_property
 from qgrun.quiz.choices.kinds import TANGIBLE, Classes
 from qgrun.quiz.choices.matching import Choices, stands_out
 from qgrun.quiz.choices.vectors import Vector, WordVectors, unit
-from qgrun.quiz.defining import definitions_in, head_of
+from qgrun.quiz.defining import definitions_in
+from qgrun.quiz.describing import Description, description_of
+from qgrun.quiz.glosses import VAGUE_STEMS, Gloss
 from qgrun.quiz.items import CHOICES
-from qgrun.quiz.phrases import Phrase
-from qgrun.quiz.sentences import Sentence, Sentences
-from qgrun.quiz.words import FUNCTION_WORDS, capitalised, plural, stems_of, words_of
-from qgrun.text.wording.inflection import base_form
+from qgrun.quiz.phrases import Phrase, phrase_at
+from qgrun.quiz.sentences import Sentences
+from qgrun.quiz.words import FUNCTION_WORDS, capitalised, stems_of, words_of
 
-_VAGUE_STEMS = 3  # so few words may be true of other things too
-_CLAUSE_OPENERS = ("that", "who", "when", "so")
 _NEAREST = 30  # definitions on either side that are weighed as wrong choices
+_ROOT_LETTERS = 6
 _LENGTH_COST = 0.6
-_ODD_COST = 0.2  # of a thing among ideas, or of an idea among things
+_ODD_COST = 0.2  # of a thing among ideas, a name among common nouns, or too few words
+_FORM_COST = 0.1  # of "something that holds floods" beside "a fan of silt"
 _REUSE_COST = 0.08
 _ECHO_WORTH = 0.5  # of repeating a word of the term, where the right definition does
 
@@ -32,76 +34,71 @@ _ECHO_WORTH = 0.5  # of repeating a word of the term, where the right definition
 @dataclass(frozen=True)
 class Definition:
     term: Phrase
-    span: range
+    wording: Gloss | Description
     number: int  # among those of the input
     meaning: Vector
     is_tangible: bool
 
-    @property
+    @cached_property
     def text(self) -> str:
-        return self.term.sentence.text_of(self.span)
+        return self.wording.text
 
     @cached_property
     def stems(self) -> frozenset[str]:
-        return stems_of(self.text)
-
-    @cached_property
-    def head(self) -> int:
-        return head_of(self.term.sentence, self.span)
+        """Of the input's own words."""
+        return stems_of(self.wording.sentence.text_of(self.wording.span))
 
     @property
-    def noun(self) -> str:
-        return self.term.sentence.tokens.words[self.head]
+    def is_quoted(self) -> bool:
+        """Whether the input has it word for word."""
+        return isinstance(self.wording, Gloss) and self.wording.is_quoted
+
+    @property
+    def is_statement(self) -> bool:
+        return isinstance(self.wording, Description)
 
     @property
     def is_vague(self) -> bool:
-        return len(self.stems) <= _VAGUE_STEMS
+        return len(self.stems | stems_of(self.wording.noun)) <= VAGUE_STEMS
 
     @property
     def is_plural(self) -> bool:
         """Both it and its term, so that a singular beside it could be ruled out."""
-        return self.term.is_plural and self.term.sentence.labels.tag[self.head] == "NNS"
+        is_singular = isinstance(self.wording, Gloss) and not self.wording.is_plural
+        return self.term.is_plural and not is_singular
 
     @property
     def meaning_question(self) -> str:
+        if self.is_statement:
+            return f'Which description fits the term "{self.term.uncapitalised}"?'
         return f'What does the term "{self.term.uncapitalised}" refer to?'
 
     @property
     def term_question(self) -> str:
-        return f"What is the term for {self.term.sentence.uncapitalised(self.span)}?"
+        return f"What is the term for {self.wording.forms[-1]}?"
 
-    def as_choices(self, in_plural: bool) -> Iterator[str]:
-        """Whole, and cut short wherever enough is left, if it can be put in that number."""
-        sentence, span = self.term.sentence, self.span
-        words, tags = sentence.tokens.words, sentence.labels.tag
-        cuts = (
-            i
-            for i in range(self.head + 1, span.stop - 1)
-            if (words[i] in _CLAUSE_OPENERS or (words[i] == "and" and tags[i + 1][0] == "V"))
-            and tags[i - 1].startswith("NN")
-            and len(stems_of(sentence.text_of(range(span.start, i)))) > _VAGUE_STEMS
+    def as_choices(self, in_plural: bool) -> list[str]:
+        """Its forms that can be put in that number."""
+        return (
+            self.wording.forms
+            if in_plural == self.is_plural
+            else self.wording.renumbered(in_plural)
         )
-        for part in (range(span.start, stop) for stop in (*cuts, span.stop)):
-            if in_plural == self.is_plural:
-                yield sentence.uncapitalised(part)
-            elif in_plural and (text := _in_plural(sentence, part, self.head)):
-                yield text
 
 
-def _in_plural(sentence: Sentence, span: range, head: int) -> str | None:
-    """ "A bank that holds floods" as "banks that hold floods". None if more would have to agree."""
-    words, tags = sentence.tokens.words, sentence.labels.tag
-    rest = range(head + 1, span.stop)
-    if words[span.start] not in ("a", "an") or any(words[i] in ("it", "its") for i in rest):
-        return None
-    opening = plural(sentence.text_of(range(span.start + 1, head + 1)))
-    verbs = [i for i in rest if tags[i] == "VBZ" or words[i] == "was"]
-    if not any(words[i - 1] in ("that", "which", "who") for i in verbs):
-        return f"{opening} {sentence.text_of(rest)}" if rest else opening
-    if verbs != [head + 2] or len(rest) < 3 or words[head + 2] in ("is", "was"):
-        return None
-    verb = base_form(words[head + 2], {})
-    return f"{opening} {words[head + 1]} {verb} {sentence.text_of(rest[2:])}"
+def _wordings(sentences: Sentences) -> Iterator[tuple[Phrase, Gloss | Description]]:
+    """A term that no noun phrase defines, or only a vague one, may be described by a statement."""
+    for sentence in sentences.all:
+        defined = {term.span: (term, span) for term, span in definitions_in(sentence)}
+        for span in sentence.term_spans:
+            term = phrase_at(sentence, span)
+            quoted = sentence.text_of(defined[term.span][1]) if term.span in defined else ""
+            if len(stems_of(quoted)) > VAGUE_STEMS or term.form not in ("noun", "name"):
+                continue
+            if description := description_of(term, sentences.before(sentence)):
+                defined.pop(term.span, None)
+                yield term, description
+        yield from ((term, Gloss(sentence, span)) for term, span in defined.values())
 
 
 class Definitions:
@@ -109,13 +106,12 @@ class Definitions:
         self.all: list[Definition] = []
         self._uses: Counter[str] = Counter()
         classes = Classes(vectors)
-        for sentence in sentences.all:
-            for term, span in definitions_in(sentence):
-                words = (x for x in words_of(sentence.text_of(span)) if x not in FUNCTION_WORDS)
-                head = vectors.mean([sentence.tokens.words[head_of(sentence, span)]])
-                meaning = unit(2 * vectors.mean(words) + head)
-                is_tangible = classes.of(meaning) in TANGIBLE
-                self.all.append(Definition(term, span, len(self.all), meaning, is_tangible))
+        for term, wording in _wordings(sentences):
+            words = words_of(wording.sentence.text_of(wording.span))
+            rest = vectors.mean(x for x in words if x not in FUNCTION_WORDS)
+            meaning = unit(2 * rest + vectors.mean([wording.noun]))
+            is_tangible = classes.of(meaning) in TANGIBLE
+            self.all.append(Definition(term, wording, len(self.all), meaning, is_tangible))
 
     def note_use(self, wrong: Iterable[str]) -> None:
         """Later questions will prefer other choices."""
@@ -131,13 +127,22 @@ class Definitions:
         offers = {
             min(texts, key=length_gap): other
             for other in self.all[max(right.number - _NEAREST, 0) : right.number + _NEAREST]
-            if _are_distinct(right, other) and (texts := list(other.as_choices(right.is_plural)))
+            if _are_distinct(right, other)
+            and not _may_be_case_of(other, right)
+            and (texts := other.as_choices(right.is_plural))
         }
 
         def likeness(text: str) -> float:
             other = offers[text]
             is_odd = other.is_tangible != right.is_tangible
-            return float(other.meaning @ right.meaning) - _ODD_COST * is_odd
+            likeness = float(other.meaning @ right.meaning)
+            if is_odd:
+                likeness -= _ODD_COST
+            if other.is_vague or _names_something(text) != _names_something(right.text):
+                likeness -= _ODD_COST
+            if other.is_statement != right.is_statement:
+                likeness -= _FORM_COST
+            return likeness
 
         def cost(text: str) -> float:
             return (
@@ -148,18 +153,43 @@ class Definitions:
             )
 
         wrong = sorted(offers, key=cost)[: CHOICES - 1]
-        if len(wrong) < CHOICES - 1 or stands_out(right.text, wrong):
+        if len(wrong) < CHOICES - 1:
+            return None
+        if stands_out(right.text, wrong):
+            wrong[-1] = min((x for x in offers if x not in wrong[:-1]), key=length_gap)
+        if stands_out(right.text, wrong):
             return None
         if echo and not any(echo & stems_of(text) for text in wrong):
             return None
         fit = 0.85 + sum(likeness(text) - length_gap(text) / 2 for text in wrong) / len(wrong) / 3
-        wrong = list(map(capitalised, wrong)) if right.span.start == 0 else wrong
+        wrong = list(map(capitalised, wrong)) if right.text[0].isupper() else wrong
         return Choices(right.text, wrong, min(fit, 1))
+
+
+def _names_something(text: str) -> bool:
+    return bool(re.search(r" (?:[A-Z][a-z]|\d)", text))
+
+
+def _may_be_case_of(other: Definition, right: Definition) -> bool:
+    """What is said of abrasion is true of erosion too, if erosion is named in the same sentence or
+    in the heading, or is the process that opens the paragraph."""
+    sentence, own = other.term.sentence, right.term.sentence
+    if not isinstance(other.wording, Description):
+        return False
+    is_topic = own.context is sentence.context and own.tokens.starts[0] == 0
+    if is_topic and right.term.is_process and other.wording.is_clause:
+        return True
+    return right.term.stems <= sentence.stems | stems_of(sentence.section[1])
+
+
+def _roots(stems: frozenset[str]) -> set[str]:
+    """One for "diffusion" and "diffuses"."""
+    return {x[:_ROOT_LETTERS] for x in stems}
 
 
 def _are_distinct(one: Definition, other: Definition) -> bool:
     """Neither term is the other, nor is defined by means of the other."""
     return not any(
-        a.term.stems <= b.term.stems or a.term.stems <= b.stems
+        a.term.stems <= b.term.stems or _roots(a.term.stems) <= _roots(b.stems)
         for a, b in ((one, other), (other, one))
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from qgrun.quiz.choices.kinds import kinds_of
 from qgrun.quiz.items import BLANK
 from qgrun.quiz.phrases import Phrase, phrase_at, phrases_in
-from qgrun.quiz.references import dangles, presuming
+from qgrun.quiz.references import dangles, presuming, unlinked
 from qgrun.quiz.sentences import Sentence
 from qgrun.quiz.wording import Wording, is_supposing, leaning
 from qgrun.quiz.words import capitalised, stems_of
@@ -14,19 +14,10 @@ from qgrun.text.analysis.candidates import UNITS
 from qgrun.text.analysis.tree import SUBJECTS
 
 _WORDS = range(6, 46)
-_LINK = (
-    "however|instead|then|later|next|therefore|thus|meanwhile|finally|though|for example"
-    "|for instance|(?:by|in) contrast|as a result|for this reason|even so|in turn|in addition"
-)
-_OPENING_LINK = re.compile(rf"^(?:(?:but|and|so|yet) |(?:{_LINK}),? )", re.I)
-_ASIDE = re.compile(
-    rf", (?:{_LINK})(?:,(?! (?:and|but) )|(?=[,.]))|(?<!,)(?<!and) (?:also|therefore|then)\b"
-    r"| in this way(?= is | are )"
-)
 # After one of these, many a number would make the statement true.
 _BOUND = re.compile(
     r"\b(?:than|least|most|up to|over|under|by|before|after|beyond|within|as \w+ as"
-    r"|\d+ (?:to|and|or)) (?:about |the |early |late )*$",
+    r"|(?:\d+|one|two|three|four|five) (?:to|and|or)) (?:about |the |early |late )*$",
     re.I,
 )
 _RANGE = re.compile(r" (?:to|and|or) \d|[–-]")
@@ -74,7 +65,7 @@ def as_blank(answer: Phrase, earlier: Sentence | None = None) -> Wording | None:
     `earlier` put before it, as "This is called a delta" needs."""
     sentence, found = answer.sentence, []
     for statement in _statements(answer):
-        text = _tidied(statement)
+        text = capitalised(unlinked(statement))
         filled = text.replace(BLANK, answer.text)
         opens_with_pointer = dangles(" ".join(filled.split()[:_OPENING_WORDS]), sentence)
         if not dangles(filled, sentence):
@@ -83,7 +74,7 @@ def as_blank(answer: Phrase, earlier: Sentence | None = None) -> Wording | None:
         elif (
             earlier and opens_with_pointer and text[0] != "_" and not dangles(earlier.text, earlier)
         ):
-            lead = _tidied(earlier.text)
+            lead = capitalised(unlinked(earlier.text))
             doubt = _PREFIX_DOUBT + presuming(lead, earlier)
             found.append(Wording(f"{lead} {text}", doubt))
     sound = (
@@ -110,11 +101,6 @@ def _statements(answer: Phrase) -> Iterator[str]:
             if answer.is_year and len(answer.span) < 3 and after.startswith(", when "):
                 yield f"In {BLANK}, {after.removeprefix(', when ')}"
             yield f"{sentence.context[start : answer.start]}{BLANK}{after}"
-
-
-def _tidied(statement: str) -> str:
-    """Without the words that tie it to the sentence before."""
-    return capitalised(_ASIDE.sub("", _OPENING_LINK.sub("", statement)))
 
 
 def _is_one_of_several(phrase: Phrase) -> bool:

@@ -89,6 +89,11 @@ class Phrase:
         )
 
     @property
+    def is_process(self) -> bool:
+        """By its ending, since the names of most processes are too rare to have a vector."""
+        return self.head.endswith(("tion", "sion", "sis", "ing", "ence")) and not self.article
+
+    @property
     def is_measure(self) -> bool:
         """A date, a quantity or a bare number, and not "the two upper chambers"."""
         is_bare = (

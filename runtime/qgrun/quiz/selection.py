@@ -15,6 +15,8 @@ Style = Literal["model", "meaning", "term", "gap"]
 
 _CROWDING = 0.06  # what a question loses when its section has had its share of the quiz
 _SAMENESS = 0.2  # and when the whole quiz has its style, or answers of its form
+# How much of that each style bears. Definitions are the soundest, and the model varies its own.
+_STYLE_SAMENESS: dict[Style, float] = {"model": 0, "meaning": 0.5, "term": 0.5, "gap": 1}
 _BARRING = 0.04  # and for each good question that could not stand beside it
 _SAME_FACT = 0.7  # the share of their words that two statements of one fact have in common
 
@@ -46,8 +48,8 @@ def select(candidates: list[Candidate], count: int) -> list[Candidate]:
 
     def worth(candidate: Candidate) -> float:
         section, answer = candidate.answer.sentence.section, candidate.answer
-        like = 0 if answer.is_term else forms[answer.form]
-        like += 0 if candidate.style == "model" else styles[candidate.style]
+        like: float = 0 if answer.is_term else forms[answer.form]
+        like += _STYLE_SAMENESS[candidate.style] * styles[candidate.style]
         sameness = _SAMENESS * like / count
         crowding = _CROWDING * sections[section] / shares[section]
         return candidate.merit - crowding - sameness - _BARRING * barred[candidate]

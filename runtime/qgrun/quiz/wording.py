@@ -23,7 +23,7 @@ _ASKING = stems_of(
 )
 # "By what year" is true of every later year as well.
 _OPEN_ENDED = re.compile(
-    r"\b(?:by|before|after) (?:what|which) (?:year|date)|\b(?:by|until) when", re.I
+    r"\b(?:by|before|after|until) (?:what|which) (?:year|date)|\b(?:by|until) when", re.I
 )
 _FULL_STEMS = 5  # a question with fewer words of meaning may have left out what it needs
 _SUPPOSING = re.compile(r"^If\b|\b(?:might|suppose|imagine|for example|for instance)\b", re.I)
@@ -50,6 +50,18 @@ def asked_stems(question: str) -> frozenset[str]:
 def is_supposing(sentence: Sentence) -> bool:
     """Whether its names and numbers may be made up for the sake of an example."""
     return bool(_SUPPOSING.search(sentence.text))
+
+
+def is_passing_date(year: Phrase) -> bool:
+    """Whether it dates something other than what its sentence tells: it is in an aside such as
+    ", built in 1854,", or in a statement about the present."""
+    words, tags = year.sentence.tokens.words, year.sentence.labels.tag
+    comma = max((i for i in range(year.span.start) if words[i] == ","), default=None)
+    if comma is not None:
+        verbs = [i for i in range(comma, year.span.start) if tags[i].startswith("VB")]
+        if len(verbs) == 1 and verbs[0] <= comma + 2 and tags[verbs[0]] == "VBN":
+            return True
+    return "VBD" not in tags and "since" not in words
 
 
 def as_question(question: str, answer: Phrase) -> Wording | None:

@@ -2,6 +2,7 @@ import pytest
 
 from qgrun.quiz.choices.vectors import WordVectors
 from qgrun.quiz.definitions import Definitions
+from qgrun.quiz.drafts import from_definition
 
 RIVERS = (
     "A *delta* is a fan of silt at the mouth of a river.",
@@ -22,6 +23,7 @@ def defined(read, pipeline):
         "A *delta* is [a fan of silt at the mouth of a river].",
         "The term *delta* refers to [a fan of sand, silt and clay], and many are farmed.",
         "The river builds a *delta*, [a wide, flat fan of silt], where it meets the sea.",
+        "A bar is a *shoal*, [a ridge of sand heaped by the tide].",
         "The river builds a *delta*, which is [a fan of silt].",
         "The river builds a *delta* ([a fan of silt]) near the coast.",
         "The river ends in *distributaries*: [small channels that carry water to the sea].",
@@ -44,8 +46,10 @@ def test_the_ways_to_define(defined, text):
     [
         "A *delta* is not a fan of silt at the mouth of a river.",
         "A *delta* is another result of this slow process.",
-        "A *delta* grows at the mouth of a slow river.",
-        "In a *delta*, the river splits into many channels.",
+        "A *delta* grows slowly.",
+        "A *delta* takes its name from a Greek letter.",
+        "In a *delta*, they split into many shallow channels.",
+        "Floods drop silt on the *plain*, and farmers grow rice in the wet fields.",
         "The map shows a *delta*, a deep gorge and a wide lake.",
         "The point on the coast just beyond it is the *mouth*.",
         "She gave the oats to the horse, the hay to the cow and the corn to the hens.",
@@ -55,6 +59,96 @@ def test_the_ways_to_define(defined, text):
 )
 def test_what_is_no_definition(defined, text):
     assert defined(text).all == []
+
+
+@pytest.mark.parametrize(
+    ("text", "worded"),
+    [
+        (
+            "A *levee* protects low fields from floods.",
+            "something that protects low fields from floods",
+        ),
+        (
+            "The town built *levees*, which keep floods off the fields.",
+            "things that keep floods off the fields",
+        ),
+        (
+            "The town chose a *reeve*, who inspected the banks every spring.",
+            "someone who inspected the banks every spring",
+        ),
+        (
+            "A bank called a *levee* protects low fields from floods.",
+            "a bank that protects low fields from floods",
+        ),
+        (
+            "In *abrasion*, small stones scrape the bed of a river.",
+            "a process in which small stones scrape the bed of a river",
+        ),
+        (
+            "A *flood* occurs when a river rises above its banks.",
+            "a situation in which a river rises above its banks",
+        ),
+        (
+            "Farmers therefore lead water to dry fields, a practice known as *irrigation*.",
+            "a practice in which farmers lead water to dry fields",
+        ),
+        (
+            "When a river drops its load of silt, we speak of *deposition*.",
+            "a process in which a river drops its load of silt",
+        ),
+        (
+            "In dry years, farmers leave some fields bare. This method is called *fallowing*.",
+            "a method in which farmers leave some fields bare",
+        ),
+    ],
+)
+def test_a_statement_about_a_term_is_made_into_a_definition(defined, text, worded):
+    (found,) = defined(text).all
+    assert (found.text, found.is_quoted) == (worded, False)
+
+
+def test_a_reworded_answer_has_no_offset_and_all_its_sentences_as_feedback(defined):
+    text = "Farmers leave some fields bare for a year. This is called *fallowing*."
+    (found,) = defined(text).all
+    meaning, term = from_definition(found, {found.term.sentence.context: {"question_id": "1"}})
+    assert (meaning.item.answer, meaning.item.extra["answer_start"]) == (found.text, None)
+    assert meaning.item.feedback == term.item.feedback == text.replace("*", "")
+
+
+def test_a_description_agrees_in_number_with_the_right_choice(defined):
+    one, many = defined(
+        "A *levee* protects low fields from floods.", "*Canals* carry water to dry fields."
+    ).all
+    assert one.as_choices(in_plural=True) == ["things that protect low fields from floods"]
+    assert many.as_choices(in_plural=False) == ["something that carries water to dry fields"]
+
+
+@pytest.mark.parametrize(
+    ("text", "worded"),
+    [
+        (
+            "Farmers fear a *spate*, a sudden flood that drives them from home.",
+            "a sudden flood that drives farmers from home",
+        ),
+        (
+            "The river forms a *meander*, a wide bend that moves as it grows.",
+            "a wide bend that moves as it grows",
+        ),
+    ],
+)
+def test_a_pronoun_that_can_only_mean_the_subject_is_replaced_by_it(defined, text, worded):
+    (found,) = defined(text).all
+    assert found.text == worded
+
+
+def test_a_case_of_a_process_is_no_wrong_choice_for_it(defined):
+    text = (
+        "In *erosion*, water wears solid rock away. In *abrasion*, stones scrape solid rock away."
+    )
+    found = defined(text, *RIVERS)
+    erosion, abrasion, *_ = found.all
+    assert abrasion.text not in found.choices(erosion).wrong
+    assert erosion.text in found.choices(abrasion).wrong
 
 
 def test_a_terms_wrong_choices_are_the_other_definitions(defined):

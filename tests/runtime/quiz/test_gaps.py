@@ -2,6 +2,7 @@ import pytest
 
 from qgrun.quiz.gaps import as_blank, gap_answers
 from qgrun.quiz.references import presuming
+from qgrun.quiz.wording import is_passing_date
 
 
 @pytest.mark.parametrize(
@@ -57,6 +58,18 @@ def test_a_gap_needs_a_statement_that_stands_alone(read, text, answer, worded):
 def test_only_what_nothing_else_could_replace_is_left_out(read, text, answers):
     (sentence,) = read(text)[0].all
     assert "|".join(x.text for x in gap_answers(sentence)) == answers
+
+
+@pytest.mark.parametrize(
+    ("text", "is_passing"),
+    [
+        ("After a long delay, the mill was built in 1854.", False),
+        ("The mill, built in 1854, ground oats for the town.", True),
+        ("A mill grinds twice as fast as a mill of 1854.", True),
+    ],
+)
+def test_the_date_of_an_aside_is_told_from_that_of_an_event(read, text, is_passing):
+    assert is_passing_date(read(text)[1]("1854")) == is_passing
 
 
 def test_what_presumes_its_passage_is_doubted(read):

@@ -81,7 +81,7 @@ class Pool:
         meaning, sort = unit(head + rest), head
         if defined := self._defined.get(name_key(phrase.text)):
             meaning = unit(meaning + defined.meaning)
-            sort = unit(head + 2 * self._vectors.mean([defined.noun]))
+            sort = unit(head + 2 * self._vectors.mean([defined.wording.noun]))
         entity = entities.most_common(1)[0][0] if entities else ""
         is_term = bool(defined) or any(mention.is_term for mention in [phrase, *mentions])
         return Entry(
@@ -89,7 +89,7 @@ class Pool:
             is_term,
             entity,
             meaning,
-            "process" if _is_process(phrase) else self._classes.of(sort),
+            "process" if phrase.is_process else self._classes.of(sort),
             not is_term and _is_person([phrase, *mentions[:_NEAREST]], entity),
             not self._vectors.mean([phrase.head]).any(),
         )
@@ -130,11 +130,6 @@ def _is_person(mentions: list[Phrase], entity: str) -> bool:
         return False
     acts = any(x.sentence.labels.relation[x.root] == "nsubj" for x in mentions)
     return acts or "by" in before or len(first.span) > 1
-
-
-def _is_process(phrase: Phrase) -> bool:
-    """By its ending, since the names of most processes are too rare to have a vector."""
-    return phrase.head.endswith(("tion", "sion", "sis", "ing", "ence")) and not phrase.article
 
 
 def _equated(sentence: Sentence, phrases: list[Phrase]) -> Iterator[tuple[Phrase, Phrase]]:
