@@ -164,6 +164,8 @@ def _defines(term: Phrase, span: range) -> bool:
     text = resolved(sentence, span, head)
     if len(text.split()) not in _WORDS or len(stems_of(text)) < 2 or term.stems <= stems_of(text):
         return False
+    if term.is_term and words[0] == "how" and sentence.tokens.words[span.start - 1] == "is":
+        return not dangles(text, sentence)
     opening = tags[: head - span.start + 1]
     if _NOT_DEFINING.intersection(words[: len(opening)]) or not opening[-1].startswith("NN"):
         return False

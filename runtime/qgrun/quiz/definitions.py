@@ -95,7 +95,10 @@ def _wordings(sentences: Sentences) -> Iterator[tuple[Phrase, Gloss | Descriptio
             quoted = sentence.text_of(defined[term.span][1]) if term.span in defined else ""
             if len(stems_of(quoted)) > VAGUE_STEMS or term.form not in ("noun", "name"):
                 continue
-            if description := description_of(term, sentences.before(sentence)):
+            description = description_of(term, sentences)
+            if description and (
+                not quoted or (description.noun and description.sentence is sentence)
+            ):
                 defined.pop(term.span, None)
                 yield term, description
         yield from ((term, Gloss(sentence, span)) for term, span in defined.values())

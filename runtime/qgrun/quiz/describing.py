@@ -8,10 +8,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from qgrun.quiz.defining import CALLED, FINITE, noun_before, phrase_end
+from qgrun.quiz.defining import CALLED, FINITE, head_of, noun_before, phrase_end
 from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.references import dangles, unlinked
-from qgrun.quiz.sentences import Sentence
+from qgrun.quiz.sentences import Sentence, Sentences
+from qgrun.quiz.wording import GENERAL_NOUNS
 from qgrun.quiz.words import indefinite, plural, stems_of
 from qgrun.text.wording.inflection import base_form, third_person
 
@@ -35,9 +36,13 @@ _POINTS_BACK = re.compile(
 )
 _OPENS_CLAUSE = re.compile(
     r"(?:, (?:in which|by which|whereby)|(?:, which )?"
-    r"(?:occurs|happens|results|arises|develops|takes place) when) "
+    r"(?:occurs|happens|results|arises|develops|takes place|is) when) "
 )
 _OPENS_SUBJECT = re.compile(r"(?:.* , ?)?(?:an?|the|this|his|her)?")
+_RELATIVE = re.compile(r", (?:which|who) (?!means )")
+_CLASSES = re.compile(rf" (?:is|are|was|were)(?: {CALLED})?{_ARTICLE}$")
+_REASON = re.compile(r"(?:, )?(?:which means that|meaning that|since|because) (?:it|they) ")
+_REASON_FIRST = re.compile(rf"(?:since|because) (it|they) [^,]* , \1 (?:is|are) {CALLED}{_ARTICLE}")
 _ASIDE = re.compile(r", (?:by contrast|in contrast|however|on the other hand|in turn) , ")
 _SAYS_NOTHING = re.compile(
     r"\b(?:names?|named|called|word|means|takes? place|the other|\w+er one)\b"
@@ -46,7 +51,8 @@ _CLAUSE_JOINTS = (",", "that", "since", "because", "when", ":", ";")
 _SUBJECT_TAGS = ("DT", "NN", "JJ", "CD", "VBG")
 _STAND_INS = {False: "something that", True: "things that"}  # by whether the term is plural
 _PEOPLE = {False: "someone who", True: "people who"}
-_POSSESSIVES = ("it", "its", "they", "their")
+_BEING = ("is", "are", "was", "were")
+_PRONOUNS = ("it", "its", "they", "their")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +85,7 @@ class Description:
             return [f"{plural(self.noun)} in which {self._words}"] if in_plural else []
         words, tags = self.sentence.tokens.words, self.sentence.labels.tag
         verbs = [i for i in self.span if tags[i] in ("VBZ", "VBP")]
-        if any(words[i] in (*_POSSESSIVES, "is", "are", "was", "were") for i in self.span):
+        if any(words[i] in _PRONOUNS + _BEING for i in self.span):
             return []
         if verbs not in ([], [self.span.start]) or "and" in words[self.span.start : self.span.stop]:
             return []
@@ -90,9 +96,9 @@ class Description:
         return [f"{stand_ins[in_plural]} {verb} {rest}"]
 
 
-def description_of(term: Phrase, earlier: Sentence | None) -> Description | None:
-    """`earlier` is the sentence before the term's."""
-    found = (*_events(term, earlier), *_actions(term))
+def description_of(term: Phrase, sentences: Sentences) -> Description | None:
+    earlier, later = sentences.before(term.sentence), sentences.after(term.sentence)
+    found = (*_events(term, earlier), *_actions(term), *_later_actions(term, later))
     return next((x for x in found if _describes(term, x)), None)
 
 
@@ -140,34 +146,72 @@ def _is_clause(sentence: Sentence, span: range) -> bool:
 
 
 def _actions(term: Phrase) -> Iterator[Description]:
-    """ "A levee holds floods", "a levee, which holds floods" or "a bank called a levee holds
-    floods"."""
+    """ "A levee holds floods", "a levee, which holds floods", "a bank called a levee holds floods"
+    or "are levees, since they hold floods"."""
     sentence, start = term.sentence, term.span.stop
     words, tags = sentence.tokens.words, sentence.labels.tag
-    sort = noun_before(term)
-    relative = words[start + 1] if words[start : start + 1] == [","] and words[start + 1 :] else ""
-    if relative in ("which", "who"):
-        start += 2
-    elif _OPENS_SUBJECT.fullmatch(" ".join(words[: (sort or term.span).start])):
-        if aside := _ASIDE.match(" ".join(words[start:])):
-            start += len(aside[0].split())
-        elif sort and relative:
-            start += 1
-    else:
+    sort, after = noun_before(term), " ".join(words[start:])
+    before = " ".join(words[: term.span.start])
+    if link := _RELATIVE.match(after) or (_CLASSES.search(before) and _REASON.match(after)):
+        start += len(link[0].split())
+    elif _REASON_FIRST.fullmatch(before):
+        start = 2
+    elif not _OPENS_SUBJECT.fullmatch(" ".join(words[: (sort or term.span).start])):
         return
+    elif aside := _ASIDE.match(after):
+        start += len(aside[0].split())
+    elif sort and after.startswith(", "):
+        start += 1
+    if not (span := _predicate(sentence, start)):
+        return
+    is_person = after.startswith(", who ")
+    if sort and tags[sort[-1]].startswith("NN"):
+        yield _of_sort(sentence, sort, span, "who" if is_person else "that")
+    if term.is_process:
+        yield Description("a process that", sentence, span, "process")
+    yield Description((_PEOPLE if is_person else _STAND_INS)[term.is_plural], sentence, span)
+
+
+def _later_actions(term: Phrase, later: Sentence | None) -> Iterator[Description]:
+    """ "They built a levee. This bank holds floods", or "is called a levee. It holds floods"."""
+    if not later or term.sentence.tokens.words[term.span.stop :] != ["."]:
+        return
+    words, tags = later.tokens.words, later.labels.tag
+    verb = next((i for i, tag in enumerate(tags) if not tag.startswith(("DT", "JJ", "NN"))), 0)
+    if words[0] == ("they" if term.is_plural else "it"):
+        if (noun := _subject_named(term)) and (span := _predicate(later, 1)):
+            sort = noun if term.is_plural else f"{indefinite(noun)} {noun}"
+            yield Description(f"{sort} that", later, span, noun)
+    elif words[0] == ("these" if term.is_plural else "this") and verb > 1:
+        is_new = stems_of(words[verb - 1]).isdisjoint(term.sentence.stems)
+        if is_new and words[verb - 1] not in GENERAL_NOUNS and (span := _predicate(later, verb)):
+            yield _of_sort(later, range(1, verb), span, "that")
+
+
+def _subject_named(term: Phrase) -> str:
+    """ "Bank", in "the bank of a canal is called a levee"."""
+    words, tags = term.sentence.tokens.words, term.sentence.labels.tag
+    head = head_of(term.sentence, range(term.span.start))
+    is_named = _CLASSES.search(" ".join(words[: term.span.start]))
+    return words[head] if is_named and tags[head] == ("NNS" if term.is_plural else "NN") else ""
+
+
+def _predicate(sentence: Sentence, start: int) -> range | None:
+    """A verb with what follows it, unless it is a bare "is"."""
+    words, tags = sentence.tokens.words, sentence.labels.tag
     span = range(start, phrase_end(sentence, start))
     verbs = [i for i in span[:3] if tags[i] != "RB"]
     if len(verbs) < 2 or tags[verbs[0]] not in FINITE:
-        return
-    if words[verbs[0]] in ("is", "are", "was", "were") and tags[verbs[1]] != "VBN":
-        return
-    if sort and tags[sort[-1]].startswith("NN"):
-        opening = f"{sentence.uncapitalised(sort)} {'who' if relative == 'who' else 'that'}"
-        if sort.start and words[sort.start - 1] == "this":
-            opening = f"{indefinite(opening)} {opening}"
-        yield Description(opening, sentence, span, words[sort[-1]])
-    stand_ins = _PEOPLE if relative == "who" else _STAND_INS
-    yield Description(stand_ins[term.is_plural], sentence, span)
+        return None
+    return None if words[verbs[0]] in _BEING and tags[verbs[1]] != "VBN" else span
+
+
+def _of_sort(sentence: Sentence, sort: range, span: range, relative: str) -> Description:
+    words = sentence.tokens.words
+    opening = f"{sentence.uncapitalised(sort)} {relative}"
+    if sort.start and words[sort.start - 1] == "this":
+        opening = f"{indefinite(opening)} {opening}"
+    return Description(opening, sentence, span, words[sort[-1]])
 
 
 def _describes(term: Phrase, description: Description) -> bool:

@@ -50,7 +50,8 @@ def from_definition(definition: Definition, rows: Rows) -> tuple[Candidate, Cand
     if not definition.is_quoted:
         doubt += _REWORDED
     source = definition.wording.sentence
-    feedback = source.context[source.tokens.starts[0] : term.sentence.tokens.ends[-1]]
+    first, last = sorted((source, term.sentence), key=lambda sentence: sentence.number)
+    feedback = source.context[first.tokens.starts[0] : last.tokens.ends[-1]]
     meaning = _written("meaning", definition.meaning_question, term, rows, doubt - worth)
     naming = _written("term", definition.term_question, term, rows, 2 * doubt - worth)
     start = source.tokens.starts[definition.wording.span.start] if definition.is_quoted else None

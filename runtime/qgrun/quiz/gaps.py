@@ -51,6 +51,8 @@ def _figures(sentence: Sentence) -> Iterator[Phrase]:
     is_fact = not (is_supposing(sentence) or ":" in text)
     for match in _FIGURE.finditer(text):
         span = sentence.tokens_at(offset + match.start(), offset + match.end())
+        if not span:  # it is in what the model reads past, such as "(see Figure 3)"
+            continue
         phrase = phrase_at(sentence, span)
         is_alone = not (_BOUND.search(text[: match.start()]) or _RANGE.match(text, match.end()))
         following = "".join(sentence.labels.tag[span.stop : span.stop + 1])

@@ -83,6 +83,8 @@ def _clash(one: Candidate, other: Candidate) -> bool:
     if one.answer.sentence is other.answer.sentence:
         return True
     for a, b in ((one, other), (other, one)):
+        if a.answer.sentence.text in b.item.feedback:
+            return True
         if a.answer.stems == b.answer.stems or a.answer_stems <= b.question_stems:
             return True
         if a.answer_stems <= b.answer_stems and b.style != "meaning":

@@ -101,6 +101,11 @@ class Sentences:
         earlier = self.all[sentence.number - 1]
         return earlier if sentence.number and earlier.context is sentence.context else None
 
+    def after(self, sentence: Sentence) -> Sentence | None:
+        """The one after it in its paragraph."""
+        following = self.all[sentence.number + 1 : sentence.number + 2]
+        return next((x for x in following if x.context is sentence.context), None)
+
     def holding(self, stems: Iterable[str]) -> set[int]:
         """The numbers of the sentences that hold every one of `stems`."""
         found = sorted((self._holding.get(stem, set()) for stem in stems), key=len)

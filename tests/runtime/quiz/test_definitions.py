@@ -24,6 +24,7 @@ def defined(read, pipeline):
         "The term *delta* refers to [a fan of sand, silt and clay], and many are farmed.",
         "The river builds a *delta*, [a wide, flat fan of silt], where it meets the sea.",
         "A bar is a *shoal*, [a ridge of sand heaped by the tide].",
+        "The *gradient* is [how steeply a river falls].",
         "The river builds a *delta*, which is [a fan of silt].",
         "The river builds a *delta* ([a fan of silt]) near the coast.",
         "The river ends in *distributaries*: [small channels that carry water to the sea].",
@@ -47,6 +48,7 @@ def test_the_ways_to_define(defined, text):
         "A *delta* is not a fan of silt at the mouth of a river.",
         "A *delta* is another result of this slow process.",
         "A *delta* grows slowly.",
+        "The town built a *levee*. It collected a new tax from farmers.",
         "A *delta* takes its name from a Greek letter.",
         "In a *delta*, they split into many shallow channels.",
         "Floods drop silt on the *plain*, and farmers grow rice in the wet fields.",
@@ -99,6 +101,22 @@ def test_what_is_no_definition(defined, text):
         (
             "In dry years, farmers leave some fields bare. This method is called *fallowing*.",
             "a method in which farmers leave some fields bare",
+        ),
+        (
+            "The banks are called *levees* because they keep floods off the fields.",
+            "things that keep floods off the fields",
+        ),
+        (
+            "The town built a *levee*. This long bank protects low fields from floods.",
+            "a long bank that protects low fields from floods",
+        ),
+        (
+            "The bank is called a *levee*. It protects low fields from floods.",
+            "a bank that protects low fields from floods",
+        ),
+        (
+            "*Filtration* removes fine silt from river water.",
+            "a process that removes fine silt from river water",
         ),
     ],
 )

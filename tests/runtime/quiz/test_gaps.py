@@ -47,6 +47,7 @@ def test_a_gap_needs_a_statement_that_stands_alone(read, text, answer, worded):
         ("The first *aqueduct* ran for 16 kilometres in 312 BC.", "aqueduct|16 kilometres|312 BC"),
         ("The mill was sold to Anna Lund on 14 July 1854.", "Anna Lund|14 July 1854"),
         ("Tulips grow in countries such as Spain.", ""),
+        ("The wheel (see Figure 3) turns slowly.", ""),
         ("Tulips grow in Spain and France.", ""),
         ("The town had more than 40 mills.", ""),
         ("A miller might be named Anna Lund.", ""),

@@ -2,6 +2,7 @@
 
 from qgrun.quiz.choices.kinds import TANGIBLE, Kind, kinds_of
 from qgrun.quiz.choices.pool import Entry
+from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.wording import GENERAL_NOUNS
 from qgrun.quiz.words import stem, words_of
 from qgrun.text.analysis.candidates import PRONOUNS
@@ -22,8 +23,8 @@ def _name_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
     ours, theirs = answer.phrase, other.phrase
     if kind and kind.is_of_people:
         is_as_full = len(theirs.span) > 1 or len(ours.span) == 1
-        if len(ours.span) == 1 and theirs.head.strip("ivx") == "":
-            return 0  # a monarch has no surname
+        if _is_monarch(theirs) and not _is_monarch(ours):
+            return 0
         return 0.95 if other.is_person and is_as_full else 0
     if kind:
         return 0.95 if any(x.labels[0] == kind.labels[0] for x in kinds_of(theirs.text)) else 0
@@ -37,6 +38,10 @@ def _name_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
     if answer.is_term and other.is_term:
         return 0.5 + likeness / 2
     return 0.4 + likeness / 2 if answer.entity == other.entity != "" else 0
+
+
+def _is_monarch(person: Phrase) -> bool:
+    return not person.head.strip("ivx")
 
 
 def _noun_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
