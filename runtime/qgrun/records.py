@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Mapping
 from decimal import Decimal
 from numbers import Real
+from types import NoneType
 from typing import Any
 
 import msgspec
@@ -41,6 +42,8 @@ RECORD_SCHEMA = {
 }
 
 _ANSWER_LIKE = re.compile(r"answer|(?<![a-z])(?:ans|qas?)(?![a-z])", re.IGNORECASE)
+_NUMBERS = (int, Real, Decimal)  # the plain types come first, since `Real` is slow to check
+_NOT_NUMBERS = (str, NoneType, bool)
 
 
 class Hints(msgspec.Struct, frozen=True):
@@ -154,7 +157,7 @@ def _phrase(name: str, value: Any) -> str | None:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real | Decimal) and not isinstance(value, bool)
+    return not isinstance(value, _NOT_NUMBERS) and isinstance(value, _NUMBERS)
 
 
 def _is_nan(number: Any) -> bool:

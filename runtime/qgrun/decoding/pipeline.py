@@ -13,7 +13,7 @@ from qgrun.bundle.manifest import Bundle
 from qgrun.decoding.judge import Judge, for_judge
 from qgrun.decoding.pieces import Numbered, Piece, Rows, cut
 from qgrun.decoding.scheduler import Scheduler, Stream, in_order
-from qgrun.decoding.search import SearchResult, search
+from qgrun.decoding.search import SearchResult, options_for, search
 from qgrun.decoding.stages import Begun, TextStages
 from qgrun.errors import OptionError
 from qgrun.options import Options
@@ -96,8 +96,14 @@ class Pipeline:
             return self._text.begin(chunk, options)
 
     def search(self, batch: list[Features], options: Options) -> list[SearchResult]:
-        with self._calling(), self.backend.workspace() as space:
-            return search(self.bundle, space, batch, options)
+        found: dict[int, SearchResult] = {}
+        for has_end in {example.has_end for example in batch}:
+            rows = [i for i, example in enumerate(batch) if example.has_end == has_end]
+            own = options_for(batch[rows[0]], options)
+            with self._calling(), self.backend.workspace() as space:
+                results = search(self.bundle, space, [batch[i] for i in rows], own)
+            found.update(zip(rows, results, strict=True))
+        return [found[i] for i in range(len(batch))]
 
     def decode(self, examples: Sequence[Features], options: Options) -> list[SearchResult]:
         """Search in batches of like length."""

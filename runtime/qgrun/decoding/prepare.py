@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from qgrun.decoding.forcing import forced_jobs
 from qgrun.decoding.job import Answer, Job
@@ -111,6 +112,8 @@ class Preparer:
         if options.sampling_temperature:  # told no style, a model varies as people do
             style, is_taught = 0, False
         features = self._featurizer(window, path, style)
+        if end:
+            features = replace(features, has_end=True)
         return Job(answer, window, path, features, warnings, end, is_taught)
 
     def _picked(self, item: Prepared, options: Options) -> list[Answer]:

@@ -45,6 +45,8 @@ class Rater:
             if len(rated) >= options.n_best and (is_settled or n >= choices):
                 break
             item = self._rated(job, hypothesis, options)
+            if options.n_best == 1 and not n and item.names_end and item.confidence > enough:
+                return [item]
             if rated.setdefault(gist(item.question.question), item) is not item:
                 continue
             if best is None or (not is_settled and n < choices and _beats(item, best)):

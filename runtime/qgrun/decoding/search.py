@@ -19,6 +19,7 @@ from qgrun.text.features.featurizer import Features, collate
 Observer = Callable[[Mapping[str, Array]], None]  # shown the kernels' arrays after each step
 
 _COLDEST = 1e-3  # the kernels divide by the temperature
+_END_PATIENCE = 2
 
 
 class Hypothesis(Struct, frozen=True):
@@ -30,6 +31,13 @@ class Hypothesis(Struct, frozen=True):
 class SearchResult(Struct, frozen=True):
     hypotheses: list[Hypothesis]  # best first
     path_weights: list[float] | None = None
+
+
+def options_for(example: Features, options: Options) -> Options:
+    """A question that names a given end is longer than most, so its search must not stop early."""
+    if example.has_end and options.patience < _END_PATIENCE:
+        return options.changed(patience=_END_PATIENCE)
+    return options
 
 
 def search(

@@ -162,3 +162,13 @@ def test_the_command_and_the_server_agree_with_the_api(cli, plain, tmp_path, row
     body = {"records": rows[:2], "options": options}
     reply = talk(plain, lambda client: client.post("/v1/generate", json=body))
     assert same_rows(reply.json()["results"], wanted)
+
+
+def test_a_record_with_an_end_is_searched_patiently_whatever_its_neighbours(generator, rows):
+    steered = [row | {"end": row["context"].split()[1]} for row in rows]
+    mixed = generator.generate([*steered, *rows], patience=1)
+    found = [result.question for result in mixed]
+    patient, plain = generator.generate(steered, patience=2), generator.generate(rows, patience=1)
+    named = [i for i, result in enumerate(patient) if len(result.path) > 1]
+    assert len(named) > 10 and all(found[i] == patient[i].question for i in named)
+    assert found[len(rows) :] == [result.question for result in plain]

@@ -11,7 +11,7 @@ from qgrun.decoding.finish import finish
 from qgrun.decoding.job import Job
 from qgrun.decoding.pipeline import Pipeline
 from qgrun.decoding.rating import Rater
-from qgrun.decoding.search import search
+from qgrun.decoding.search import options_for, search
 from qgrun.errors import QgError, RecordError
 from qgrun.options import Options
 from qgrun.results import Result
@@ -50,7 +50,9 @@ def trace(pipeline: Pipeline, record: Mapping[str, Any], options: Options) -> Tr
         def observe(arrays: Mapping[str, Array]) -> None:
             seen.append({name: space.download(arrays[name])[0] for name in _WATCHED})
 
-        (found,) = search(bundle, space, [job.features], options, observe)
+        (found,) = search(
+            bundle, space, [job.features], options_for(job.features, options), observe
+        )
     rater = Rater(bundle.vocabulary, pipeline.annotator.common)
     (result,) = finish(item, [found], 1, 1, rater, options)
     if result.error:

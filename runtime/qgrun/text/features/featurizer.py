@@ -57,6 +57,7 @@ class Features(msgspec.Struct, frozen=True):
     giveaway: range  # the answer, less leading articles and outer punctuation
     path_words: Ints | None  # [P, COMPONENT_WORDS] input ids, then PAD
     forced: tuple[int, ...] = ()  # output ids that the question must begin with
+    has_end: bool = False  # whether the question should name an end that the caller gave
 
 
 class Featurizer:
