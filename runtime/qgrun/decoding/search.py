@@ -143,9 +143,9 @@ class _Search:
     def _path_weights(self) -> list[list[float] | None]:
         if "path_weights" not in self.encoder:
             return [None] * len(self.batch)
-        weights = self.space.download(self.encoder["path_weights"])
-        lengths = self.inputs["path_lengths"]
-        return [weights[row, : lengths[row]].tolist() for row in range(len(self.batch))]
+        weights = self.space.download(self.encoder["path_weights"]).tolist()
+        lengths = self.inputs["path_lengths"].tolist()
+        return [weights[row][: lengths[row]] for row in range(len(self.batch))]
 
     def _starting_values(self) -> dict[str, NDArray[np.int32]]:
         """Rows past the batch's own are padding, and are done from the start."""

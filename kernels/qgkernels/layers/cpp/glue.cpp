@@ -31,6 +31,9 @@ struct Table {
   }
 
   const std::uint16_t* row(int id) const { return values + long(std::clamp(id, 0, rows - 1)) * width; }
+  void prefetch(int id) const {
+    for (int i = 0; i < width; i += 32) __builtin_prefetch(row(id) + i);
+  }
 };
 
 // The next array as [B, S, columns]. One column may come as [B, S].
@@ -54,12 +57,14 @@ Run for_rows(Work work) {
 }
 
 Run embed(Arguments& given) {
+  constexpr int kAhead = 3;
   const std::vector<Table> tables(given.constants.begin(), given.constants.end());
   int s = kAny, width = 0, columns = tables.size();
   for (const Table& table : tables) width += table.width;
   float* out = given.next("out", s, width);
   const int* ids = next_columns(given, "ids", s, columns);
-  return for_positions(s, [=](long i, long, int) {
+  return for_positions(s, [=](long i, long, int t) {
+    if (t + kAhead < s) tables[0].prefetch(ids[(i + kAhead) * columns]);  // the words, whose table is large
     float* to = out + i * width;
     for (int column = 0; column < columns; ++column) {
       const Table& table = tables[column];

@@ -1,7 +1,6 @@
 #include "matrix.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <numeric>
@@ -9,6 +8,26 @@
 namespace {
 
 long round_up(long size, long multiple) { return (size + multiple - 1) / multiple * multiple; }
+
+// These two work on the bits, so that loops over them vectorise. Packing is much of the time to start.
+float largest_magnitude(const float* values, int count) {
+  std::int32_t top = 0;
+  for (int i = 0; i < count; ++i) {
+    std::int32_t bits;
+    std::memcpy(&bits, values + i, sizeof bits);
+    top = std::max(top, bits & 0x7fffffff);
+  }
+  float magnitude;
+  std::memcpy(&magnitude, &top, sizeof magnitude);
+  return magnitude;
+}
+
+signed char rounded(float x) {
+  const float shifted = x + 12582912.f;  // 1.5 * 2^23, so that the mantissa ends in the whole number
+  std::int32_t bits;
+  std::memcpy(&bits, &shifted, sizeof bits);
+  return bits;
+}
 
 // Equal rows are common: hypotheses with one parent or one token, a word met twice, and padding.
 // Each is multiplied once.
@@ -92,17 +111,13 @@ Matrix::Part Matrix::pack_int8(const float* weight, long stride, int width) cons
   const int depth = round_up(width, kGroup);
   Part part{width, depth, Lines(padded * depth), std::vector<float>(padded), std::vector<int>(padded)};
   auto* packed = part.panels.as<signed char>();
+  std::vector<signed char> levels(depth);
   for (long n = 0; n < columns(); ++n, weight += stride) {
-    float top = 1e-8f;
-    for (int k = 0; k < width; ++k) top = std::max(top, std::abs(weight[k]));
-    const float scale = top / int8_->weight_levels;
-    signed char* column = packed + (n - n % panel) * depth + n % panel * kGroup;
+    const float scale = std::max(1e-8f, largest_magnitude(weight, width)) / int8_->weight_levels;
     int total = 0;
-    for (int k = 0; k < width; ++k) {
-      const signed char level = std::lrint(weight[k] / scale);
-      column[(k - k % kGroup) * panel + k % kGroup] = level;
-      total += level;
-    }
+    for (int k = 0; k < width; ++k) total += levels[k] = rounded(weight[k] / scale);
+    signed char* column = packed + (n - n % panel) * depth + n % panel * kGroup;
+    for (int k = 0; k < depth; k += kGroup) std::memcpy(column + k * panel, &levels[k], kGroup);
     part.scales[n] = scale, part.offsets[n] = -int8_->input_zero * total;
   }
   return part;
