@@ -27,6 +27,8 @@ _ROOT_LETTERS = 6
 _LENGTH_COST = 0.6
 _ODD_COST = 0.2  # of a thing among ideas, a name among common nouns, or too few words
 _FORM_COST = 0.1  # of "something that holds floods" beside "a fan of silt"
+_NO_KIND = ("something ", "things ", "a situation ")
+_NO_KIND_COST = 0.3  # such a choice is easily ruled out, and may be true of anything
 _REUSE_COST = 0.08
 _ECHO_WORTH = 0.5  # of repeating a word of the term, where the right definition does
 
@@ -56,6 +58,10 @@ class Definition:
     @property
     def is_statement(self) -> bool:
         return isinstance(self.wording, Description)
+
+    @property
+    def names_no_kind(self) -> bool:
+        return self.text.startswith(_NO_KIND)
 
     @property
     def is_vague(self) -> bool:
@@ -145,6 +151,8 @@ class Definitions:
                 likeness -= _ODD_COST
             if other.is_statement != right.is_statement:
                 likeness -= _FORM_COST
+            if other.names_no_kind and not right.names_no_kind:
+                likeness -= _NO_KIND_COST
             return likeness
 
         def cost(text: str) -> float:

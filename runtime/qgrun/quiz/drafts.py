@@ -21,6 +21,7 @@ _ASKING_WORTH = 0.1  # a question reads better than a gap, and leaves out what i
 _ASKING_NOUN_WORTH = -0.05  # but about a noun, it often leaves out what the noun belongs to
 _PLAINLY_DEFINED = 0.2  # what a definition adds to the worth of an unmarked noun
 _REWORDED = 0.04  # the doubt about a definition that was made from a statement
+_NO_KIND = 0.25  # and about "something that ..." as an answer, though it will do in a question
 _OF_THE_MODELS_QUESTION = ("score", "uncertainty", "confidence", "path", "alternatives")
 
 
@@ -52,7 +53,8 @@ def from_definition(definition: Definition, rows: Rows) -> tuple[Candidate, Cand
     source = definition.wording.sentence
     first, last = sorted((source, term.sentence), key=lambda sentence: sentence.number)
     feedback = source.context[first.tokens.starts[0] : last.tokens.ends[-1]]
-    meaning = _written("meaning", definition.meaning_question, term, rows, doubt - worth)
+    as_answer = doubt + _NO_KIND if definition.names_no_kind else doubt
+    meaning = _written("meaning", definition.meaning_question, term, rows, as_answer - worth)
     naming = _written("term", definition.term_question, term, rows, 2 * doubt - worth)
     start = source.tokens.starts[definition.wording.span.start] if definition.is_quoted else None
     row = meaning.item.extra | {"answer_start": start}

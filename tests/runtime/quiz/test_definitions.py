@@ -199,3 +199,17 @@ def test_a_plural_gets_plurals(defined):
 def test_no_choices_are_better_than_poor_ones(defined, texts):
     found = defined(*texts)
     assert found.choices(found.all[0]) is None
+
+
+def test_a_description_of_no_kind_is_asked_for_its_term_and_seldom_offered(defined):
+    definitions = defined(
+        "A *delta* is a fan of silt at the mouth of a river.",
+        "A *levee* protects low fields beside a river from floods.",
+        "A *fjord* is a deep inlet of the sea between cliffs.",
+        "A *dune* is a ridge of sand heaped up by the wind.",
+        "A *reef* is a bank of coral just below the surface.",
+    )
+    delta, levee, *_ = definitions.all
+    assert levee.text not in definitions.choices(delta).wrong
+    meaning, term = from_definition(levee, {levee.term.sentence.context: {"question_id": "1"}})
+    assert meaning.merit < term.merit
