@@ -5,7 +5,7 @@ import pytest
 from qgrun import Generator
 from qgrun.bundle.shipped import SHIPPED
 from qgrun.text.analysis.candidates import answer_spans
-from qgrun.text.analysis.picking import shipped_picker
+from qgrun.text.analysis.picking import candidates, shipped_picker
 from tests.support import annotated, tree_of
 
 
@@ -91,3 +91,12 @@ def test_a_marked_term_comes_first(pipeline):
     silt = text.index("silt"), text.index("silt") + 4
     plain, marked = (shipped_picker()(passage, 1, ranks, terms)[0] for terms in ((), [silt]))
     assert plain.span != marked.span == passage.tokens_at(*silt)
+
+
+def test_a_letter_that_reads_as_an_article_may_have_an_abbreviation(pipeline):
+    text = "The nurse tested for A (HAV) today."
+    passage = annotated(pipeline, text)
+    passage.annotations[0].entity[4:6] = ["B-PRODUCT", "O"]
+    passage.annotations[0].pos[4] = "PROPN"
+    found = candidates(passage, pipeline.annotator.ranks)
+    assert range(4, 8) in [candidate.span for candidate in found]

@@ -235,3 +235,9 @@ def test_a_title_that_opens_its_sentence_loses_its_capital(job_for):
     window.annotation.pos[0], window.annotation.entity[:3] = "PROPN", ["O", "B-PERSON", "I-PERSON"]
     words = spell_forms(["which", "coach", "praised", "the", "team"], [True] * 5, window, {})
     assert readable(words, window) == "Which coach praised the team?"
+
+
+def test_an_english_title_does_not_hide_a_foreign_sentence(generator):
+    context = "Gestern haben meine Freunde endlich wieder Return of the King zusammen angeschaut."
+    (result,) = generator.generate([{"context": context, "answer": "Freunde"}])
+    assert any("English" in warning for warning in result.warnings)

@@ -126,7 +126,8 @@ def candidates(
             if not words:
                 continue
             last = span[-4] if kind == "abbreviated" else span[-1]
-            phrase = tree.words[max(last - 1, span.stop - len(words)) : last + 1]
+            is_pair = span.stop - len(words) < last
+            phrase = tree.words[last - 1 if is_pair else last : last + 1]
             places = pairs[tuple(phrase)]
             is_new = places[0] >= sentence.start + span.start
             novelty = f"{tree.words[head] in seen:d}{words[0] in seen:d}{is_new:d}"

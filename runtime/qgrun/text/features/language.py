@@ -5,7 +5,6 @@ from collections.abc import Container
 from qgrun.text.features.window import Window
 
 _LAST_LATIN = "\u024f"
-_ENGLISH_PAIR = frozenset({"the", "of"})  # which spares most text the counting
 
 
 def looks_foreign(window: Window, english: Container[str]) -> bool:
@@ -16,7 +15,5 @@ def looks_foreign(window: Window, english: Container[str]) -> bool:
         letters = [c for c in text if c.isalpha()]
         if 2 * sum(c > _LAST_LATIN for c in letters) > len(letters):
             return True
-    if _ENGLISH_PAIR.issubset(spellings):
-        return False
     words = [word for word in filter(str.isalpha, filter(str.islower, spellings)) if len(word) > 2]
     return len(words) >= 4 and 2 * sum(map(english.__contains__, words)) < len(words)
