@@ -59,6 +59,7 @@ std::shared_ptr<Matrix> pack(const Level& level, Floats<2> weight, Floats<1> bia
   if (widths.empty() || *std::min_element(widths.begin(), widths.end()) < 1 || bias.shape(0) != weight.shape(0) ||
       std::accumulate(widths.begin(), widths.end(), 0UL) != weight.shape(1))
     throw std::invalid_argument("weight has the wrong shape");
+  nb::gil_scoped_release released;
   return std::make_shared<Matrix>(*level.fp32_matmul, *level.int8_matmul, weight.data(), bias.data(), bias.shape(0),
                                   widths, limit.value_or(0));
 }

@@ -157,7 +157,8 @@ Call bind_layer(const Level& level, const std::string& name, std::vector<Tensor>
   };
   Arguments given{std::move(tensors), std::move(constants)};
   const auto binder = binders.find(name);
-  return given.call(binder == binders.end() ? bind_glue(name, given) : binder->second(level.layers, given));
+  const bool is_glue = binder == binders.end();
+  return given.call(is_glue ? bind_glue(name, level.layers, given) : binder->second(level.layers, given));
 }
 
 Call bind_matmul(std::vector<Tensor> tensors, SharedMatrix matrix) {

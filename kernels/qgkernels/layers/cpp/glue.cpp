@@ -2,21 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <map>
 
 #include "../../search/beams.h"
 
 namespace {
-
-// Finite values only. With no branch and no subnormal operand, a loop over this vectorises.
-float from_half(std::uint16_t half) {
-  const std::int32_t exponent = half >> 10 & 31, normal = exponent != 0;
-  const std::int32_t bits = (half & 0x8000) << 16 | (exponent + 103 - normal) << 23;
-  float unit;  // the signed value of the last place
-  std::memcpy(&unit, &bits, sizeof unit);
-  return unit * float((half & 1023) + 1024 * normal);
-}
 
 // An embedding table, which stays in FP16 since a batch reads few of its rows.
 struct Table {
@@ -56,7 +46,7 @@ Run for_rows(Work work) {
   return for_hypotheses(1, work);
 }
 
-Run embed(Arguments& given) {
+Run embed(const Layers* layers, Arguments& given) {
   constexpr int kAhead = 3;
   const std::vector<Table> tables(given.constants.begin(), given.constants.end());
   int s = kAny, width = 0, columns = tables.size();
@@ -68,47 +58,48 @@ Run embed(Arguments& given) {
     float* to = out + i * width;
     for (int column = 0; column < columns; ++column) {
       const Table& table = tables[column];
-      const std::uint16_t* row = table.row(ids[i * columns + column]);
-      to = std::transform(row, row + table.width, to, [](std::uint16_t x) { return from_half(x); });
+      layers->widen(to, table.row(ids[i * columns + column]), table.width);
+      to += table.width;
     }
   });
 }
 
-Run embed_mean(Arguments& given) {
+Run embed_mean(const Layers* layers, Arguments& given) {
   if (given.constants.empty()) throw std::invalid_argument("table is missing");
   const Table table(given.constants[0]);
   int s = kAny, words = kAny, h = table.width;
   float* out = given.next("out", s, h);
   const int* ids = given.next<int>("ids", s, words);
+  const auto row = std::make_shared<std::vector<float>>(h);
   return for_positions(s, [=](long i, long, int) {
     float* mean = out + i * h;
     std::fill_n(mean, h, 0.f);
     int count = 0;
     for (const int* id = ids + i * words; id < ids + (i + 1) * words; ++id) {
       if (*id <= kPad) continue;
-      const std::uint16_t* row = table.row(*id);
-      for (int j = 0; j < h; ++j) mean[j] += from_half(row[j]);
+      layers->widen(row->data(), table.row(*id), h);
+      std::transform(mean, mean + h, row->data(), mean, std::plus<>());
       ++count;
     }
     for (int j = 0; j < h; ++j) mean[j] /= std::max(count, 1);
   });
 }
 
-Run padding_mask(Arguments& given) {
+Run padding_mask(const Layers*, Arguments& given) {
   int s = kAny;
   float* mask = given.next("mask", s);
   const int* lengths = given.next<int>("lengths");
   return for_positions(s, [=](long i, long b, int t) { mask[i] = t < lengths[b] ? 0 : kMasked; });
 }
 
-Run mask_ids(Arguments& given) {
+Run mask_ids(const Layers*, Arguments& given) {
   int s = kAny;
   int* out = given.next<int>("out", s);
   const int *ids = given.next<int>("ids", s), *lengths = given.next<int>("lengths");
   return for_positions(s, [=](long i, long b, int t) { out[i] = t < lengths[b] ? ids[i] : kPad; });
 }
 
-Run span(Arguments& given) {
+Run span(const Layers*, Arguments& given) {
   int e = kAny;
   int *starts = given.next<int>("starts"), *lengths = given.next<int>("lengths");
   const int* run = given.next<int>("run", e);
@@ -118,7 +109,7 @@ Run span(Arguments& given) {
   });
 }
 
-Run zeros(Arguments& given) {
+Run zeros(const Layers*, Arguments& given) {
   int k = kAny, h = kAny;
   const bool flat = given.left() && given.tensors[0].ndim() == 2;
   float* out = flat ? given.next("out", k) : given.next("out", k, h);
@@ -126,21 +117,21 @@ Run zeros(Arguments& given) {
   return [=](int rows) { std::fill_n(out, rows * size, 0.f); };
 }
 
-Run relu(Arguments& given) {
+Run relu(const Layers*, Arguments& given) {
   int s = kAny, h = kAny;
   float* out = given.next("out", s, h);
   const float* x = given.next("x", s, h);
   return [=](int rows) { std::transform(x, x + long(rows) * s * h, out, [](float v) { return v < 0 ? 0 : v; }); };
 }
 
-Run add(Arguments& given) {
+Run add(const Layers*, Arguments& given) {
   int s = kAny, h = kAny;
   float* out = given.next("out", s, h);
   const float *x = given.next("x", s, h), *y = given.next("y", s, h);
   return [=](int rows) { std::transform(x, x + long(rows) * s * h, y, out, std::plus<>()); };
 }
 
-Run scale(Arguments& given) {
+Run scale(const Layers*, Arguments& given) {
   int s = kAny, h = kAny;
   float* out = given.next("out", s, h);
   const float *x = given.next("x", s, h), *factors = given.next("factors", s);
@@ -149,7 +140,7 @@ Run scale(Arguments& given) {
   });
 }
 
-Run take(Arguments& given) {
+Run take(const Layers*, Arguments& given) {
   int count = kAny, s = kAny, h = kAny;
   float* out = given.next("out", count, h);
   const float* sequence = given.next("sequence", s, h);
@@ -159,7 +150,7 @@ Run take(Arguments& given) {
   });
 }
 
-Run last_state(Arguments& given) {
+Run last_state(const Layers*, Arguments& given) {
   int s = kAny, h = kAny;
   float* out = given.next("out", 1, h);
   const float* states = given.next("states", s, h);
@@ -167,7 +158,7 @@ Run last_state(Arguments& given) {
   return for_rows([=](long b) { std::copy_n(states + (b * s + std::clamp(lengths[b], 1, s) - 1) * h, h, out + b * h); });
 }
 
-Run answer_mean(Arguments& given) {
+Run answer_mean(const Layers*, Arguments& given) {
   int s = kAny, h = kAny, columns = kAny;
   float* out = given.next("out", 1, h);
   const float* states = given.next("states", s, h);
@@ -185,7 +176,7 @@ Run answer_mean(Arguments& given) {
   });
 }
 
-Run neighbours(Arguments& given) {
+Run neighbours(const Layers*, Arguments& given) {
   int s = kAny, h = kAny;
   float *before = given.next("before", s, h), *after = given.next("after", s, h);
   const float* x = given.next("x", s, h);
@@ -195,14 +186,14 @@ Run neighbours(Arguments& given) {
   });
 }
 
-Run alternate(Arguments& given) {
+Run alternate(const Layers*, Arguments& given) {
   int s = kAny, h = kAny;
   float* out = given.next("out", s, h);
   const float *even = given.next("even", s, h), *odd = given.next("odd", s, h);
   return for_positions(s, [=](long i, long, int t) { std::copy_n((t % 2 ? odd : even) + i * h, h, out + i * h); });
 }
 
-Run argmax(Arguments& given) {
+Run argmax(const Layers* layers, Arguments& given) {
   int s = kAny;
   const int columns = int(given.left()) - 1;
   int* out = next_columns(given, "out", s, columns);
@@ -214,22 +205,19 @@ Run argmax(Arguments& given) {
   }
   return for_positions(s, [=](long i, long, int) {
     int* best = out + i * columns;
-    for (const auto& [scores, width] : kinds) {
-      const float* row = scores + i * width;
-      *best++ = std::max_element(row, row + width) - row;
-    }
+    for (const auto& [scores, width] : kinds) *best++ = layers->argmax(scores + i * width, width);
   });
 }
 
 }  // namespace
 
-Run bind_glue(const std::string& name, Arguments& given) {
-  static const std::map<std::string, Run (*)(Arguments&)> binders = {
+Run bind_glue(const std::string& name, const Layers* layers, Arguments& given) {
+  static const std::map<std::string, Run (*)(const Layers*, Arguments&)> binders = {
       {"embed", embed},           {"embed_mean", embed_mean}, {"padding_mask", padding_mask},
       {"mask_ids", mask_ids},     {"span", span},             {"zeros", zeros},
       {"relu", relu},             {"add", add},               {"scale", scale},
       {"take", take},             {"last_state", last_state}, {"answer_mean", answer_mean},
       {"neighbours", neighbours}, {"alternate", alternate},   {"argmax", argmax},
   };
-  return binders.at(name)(given);
+  return binders.at(name)(layers, given);
 }

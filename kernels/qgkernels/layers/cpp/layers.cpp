@@ -78,6 +78,32 @@ __attribute__((flatten)) void sigmoid(float* probs, const float* logits, int cou
   });
 }
 
+void widen(float* out, const unsigned short* halves, int count) {
+#if defined(__AVX512F__)
+  for_vectors(count, [=](int i, int left) {
+    const __mmask16 lanes = first_lanes(left);
+    store(out + i, _mm512_maskz_cvtph_ps(lanes, _mm256_maskz_loadu_epi16(lanes, halves + i)), left);
+  });
+#else
+  for (int i = 0; i < count; ++i) {  // with no branch and no subnormal operand, this vectorises
+    const int half = halves[i], exponent = half >> 10 & 31, normal = exponent != 0;
+    const int unit = (half & 0x8000) << 16 | (exponent + 103 - normal) << 23;  // the signed value of the last place
+    out[i] = load_as<float>(&unit) * float((half & 1023) + 1024 * normal);
+  }
+#endif
+}
+
+__attribute__((flatten)) int argmax(const float* scores, int count) {
+  const float top = largest(scores, count);
+  for (int i = 0; i < count; i += kLanes)
+    if (const unsigned bits = lane_bits(load(scores + i, count - i, -kInfinity) == top)) {
+      const int best = i + __builtin_ctz(bits);
+      return best < count ? best : 0;  // only NaN scores leave the padding to win
+    }
+  return 0;
+}
+
 }  // namespace
 
-const Layers QG_LEVEL::layers = {attend, dot_attend, arc_scores, feed, lstm, gru, highway, maxout, tanh_layer, sigmoid};
+const Layers QG_LEVEL::layers = {attend,  dot_attend, arc_scores, feed,    lstm,  gru,
+                                 highway, maxout,     tanh_layer, sigmoid, widen, argmax};

@@ -35,4 +35,6 @@ struct Layers {
   void (*maxout)(float* out, const float* halves, int size);
   void (*tanh)(float* out, const float* x, int size);
   void (*sigmoid)(float* probs, const float* logits, int count);
+  void (*widen)(float* out, const unsigned short* halves, int count);  // finite FP16 values
+  int (*argmax)(const float* scores, int count);                       // the first of the highest
 };

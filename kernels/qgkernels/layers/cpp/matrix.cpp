@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <numeric>
 
 namespace {
@@ -54,6 +55,11 @@ class DistinctRows {
       }
       last_[slot] = row;
     }
+  }
+
+  void take_all(const float* x, int rows, int width) {
+    inputs.resize(rows), first.resize(rows), next.assign(rows, -1);
+    for (long row = 0; row < rows; ++row) inputs[row] = x + row * width, first[row] = row;
   }
 
   // Points `inputs` at their INT8 forms.
@@ -123,14 +129,18 @@ Matrix::Part Matrix::pack_int8(const float* weight, long stride, int width) cons
   return part;
 }
 
-void Matrix::multiply(float* out, const float* const* inputs, int rows) const {
-  thread_local DistinctRows storage;  // kept, since a search makes thousands of small calls
-  DistinctRows& distinct = storage;
+void Matrix::multiply(float* out, const float* const* inputs, int rows, bool may_repeat) const {
+  // Kept, since a search makes thousands of small calls. Each use of a thread-local is a function call.
+  thread_local const auto storage = std::make_unique<DistinctRows>();
+  DistinctRows& distinct = *storage;
   auto run = columns() == 1 ? fp32_->run_one_column : fp32_->run;
   if (limit_) run = int8_->run;
   for (int p = 0; p < parts(); ++p) {
     const Part& part = parts_[p];
-    distinct.find(inputs[p], rows, part.width);
+    if (may_repeat)
+      distinct.find(inputs[p], rows, part.width);
+    else
+      distinct.take_all(inputs[p], rows, part.width);
     if (limit_) distinct.quantise(*int8_, part.width, limit_);
     run({distinct.inputs.data(), distinct.first.data(), distinct.next.data(), part.panels.data(),
          distinct.scales.data(), part.scales.data(), part.offsets.data(), p ? nullptr : bias_.data(), out,

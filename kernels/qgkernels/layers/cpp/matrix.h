@@ -30,8 +30,9 @@ class Matrix {
   int parts() const { return parts_.size(); }
   int width(int part) const { return parts_[part].width; }
 
-  // `inputs` has a [rows, width] array for each part.
-  void multiply(float* out, const float* const* inputs, int rows) const;
+  // `inputs` has a [rows, width] array for each part. Unless rows `may_repeat`, no time goes on looking
+  // for equal ones; the result is the same.
+  void multiply(float* out, const float* const* inputs, int rows, bool may_repeat = true) const;
 
  private:
   struct Part {

@@ -30,7 +30,7 @@ inline void bilstm(const Recurrence& a, const Layers& layers, const Matrix& weig
   for (int t = 0, live = rows; t < a.span; ++t) {
     while (live && length_of(order[live - 1]) <= t) --live;
     for (int i = live; i < rows; ++i) std::fill_n(state_at(order[i], t), h, 0.f);
-    weights.multiply(sums, &hidden, live);
+    weights.multiply(sums, &hidden, live, /*may_repeat=*/t == 0);
     const auto place_of = [&](int b) { return direction ? length_of(b) - 1 - t : t; };
     const auto gates_of = [&](long b) {
       return a.gates + (2 * (b * a.source + start_of(b) + place_of(b)) + direction) * 4 * h;

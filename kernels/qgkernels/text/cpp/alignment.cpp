@@ -3,10 +3,10 @@
 #include "window.h"
 
 std::vector<std::optional<int>> align(nb::list question, nb::handle window) {
-  const Column words(window.attr("tokens").attr("words")), asked(question);
+  const Column words(QG_ATTR(QG_ATTR(window, tokens), words)), asked(question);
   const auto source = words.all(), forms = asked.all();
   const int size = source.size();
-  const Span sentence = span_of(window.attr("sentence"), size);
+  const Span sentence = span_of(QG_ATTR(window, sentence), size);
   std::vector<std::optional<int>> positions;
   std::optional<int> previous;
   for (std::size_t n = 0; n < forms.size(); ++n) {

@@ -73,7 +73,7 @@ class Checker : Window {
       : Window(window), common_(common), lexicon_(lexicon), source_(words.all()), is_content_(size), out_(weights) {
     for (int i = 0; i < size; ++i) is_content_[i] = pos.is(i, {"NOUN", "PROPN", "VERB", "ADJ", "NUM", "ADV", "X"});
     for (nb::handle item : question) {
-      const nb::object form = item.attr("form"), source = item.attr("source");
+      const nb::object form = QG_ATTR(item, form), source = QG_ATTR(item, source);
       asked_.push_back({nb::borrow(item), form, utf8(form), source.is_none() ? kNone : nb::cast<int>(source)});
       if (asked_.back().source < kNone || asked_.back().source >= size)
         throw std::invalid_argument("a word's source is outside the window");
@@ -89,7 +89,7 @@ class Checker : Window {
     const Text entity_type = entity[head_].substr(std::min<std::size_t>(2, entity[head_].size()));
     if (pos.is(answer.first, {"ADP", "SCONJ", "PART"}))
       type_ = source_[answer.first];
-    else if (nb::cast<bool>(lexicon_.attr("names_people")(words.item(head_))))
+    else if (nb::cast<bool>(QG_ATTR(lexicon_, names_people)(words.item(head_))))
       type_ = "people";
     else
       type_ = entity_type.empty() ? pos[head_] : entity_type;
@@ -123,7 +123,7 @@ class Checker : Window {
   }
 
   void add_answer() {
-    const nb::object pronouns = lexicon_.attr("pronouns");
+    const nb::object pronouns = QG_ATTR(lexicon_, pronouns);
     bool is_common = true, has_pronoun = false;
     for (int i = answer.first; i < answer.second; ++i) {
       is_common &= !is_content_[i] || is_in(words.item(i), common_);
@@ -143,7 +143,7 @@ class Checker : Window {
     out_.at_least("answer_length", answer.second - answer.first, {2, 4, 7, 11});
     out_.at_least("sentence_length", sentence.second - sentence.first, {10, 16, 24, 34, 48});
     if (has_pronoun) out_.add("answer_pronoun");
-    if (is_in(words.item(head_), lexicon_.attr("vague_nouns"))) out_.add("answer_vague");
+    if (is_in(words.item(head_), QG_ATTR(lexicon_, vague_nouns))) out_.add("answer_vague");
     const auto start = source_.begin() + sentence.first, stop = source_.begin() + sentence.second;
     for (Text mark : {"\"", "i", "we", "you", "not", "if", ";", ":", "("})
       if (std::find(start, stop, mark) != stop) out_.add("sentence_has=", mark);
@@ -191,13 +191,13 @@ class Checker : Window {
     const bool is_kind = is_among(form(0), {"type", "which"}) || is_among(form(1), {"type", "which"});
     if (given) out_.add("gives=", given == int(answer_words_.size()), " ", is_kind);
 
-    const nb::object pointers = lexicon_.attr("pointers"), vague_nouns = lexicon_.attr("vague_nouns");
+    const nb::object pointers = QG_ATTR(lexicon_, pointers), vague_nouns = QG_ATTR(lexicon_, vague_nouns);
     bool noun_seen = false;
     for (int n = 0; n < int(asked_.size()); ++n) {
       const Word& w = asked_[n];
       if (is_in(w.form_object, pointers)) {
         out_.add("pointer=", w.form);
-        if (is_in(w.form_object, lexicon_.attr("pronouns"))) out_.add("pronoun=", noun_seen, " ", names > 0);
+        if (is_in(w.form_object, QG_ATTR(lexicon_, pronouns))) out_.add("pronoun=", noun_seen, " ", names > 0);
       } else if (w.source == kNone) {
         if (n) out_.add("added=", w.form), out_.add("added_late=", n > 3, " ", nb::len(w.form_object) > 4);
       } else if (pos[w.source] == "NOUN") {
@@ -209,7 +209,7 @@ class Checker : Window {
         noun_seen = true;
       }
       if (n && is_digit(w.form.at(0)) &&
-          nb::cast<bool>(lexicon_.attr("names_a_reference")(asked_[n - 1].item.attr("spelling"))))
+          nb::cast<bool>(QG_ATTR(lexicon_, names_a_reference)(QG_ATTR(asked_[n - 1].item, spelling))))
         out_.add("reference");
     }
   }

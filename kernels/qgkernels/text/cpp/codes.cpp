@@ -41,7 +41,7 @@ std::string ascii_shape(std::string_view spelling) {
 
 void code_tokens(IntTable ids, nb::handle tokens, const Lookup& word_ids, const std::vector<unsigned>& buckets,
                  nb::callable shape_of) {
-  const Column words(tokens.attr("words")), spellings(tokens.attr("spellings")), glue(tokens.attr("glue"));
+  const Column words(QG_ATTR(tokens, words)), spellings(QG_ATTR(tokens, spellings)), glue(QG_ATTR(tokens, glue));
   const int size = words.size();
   if (int(ids.shape(0)) < size || ids.shape(1) != 5) throw std::invalid_argument("the ids have the wrong shape");
   const std::vector<int> known = word_ids.ids(words.all(), 0);

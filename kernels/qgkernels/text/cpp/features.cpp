@@ -30,7 +30,7 @@ int ascii_case(std::string_view spelling) {
 }
 
 void case_tags(int* tags, const Window& w, const nb::callable& case_of) {
-  const Column spellings(w.tokens.attr("spellings"));
+  const Column spellings(QG_ATTR(w.tokens, spellings));
   for (int i = 0; i < w.size; ++i) {
     const std::string_view spelling = spellings[i];
     tags[i] = (is_ascii(spelling) ? ascii_case(spelling) : nb::cast<int>(case_of(spellings.item(i)))) + 5 * w.glued(i);
@@ -70,8 +70,8 @@ void tree_tags(int* tags, const Window& w) {
 std::vector<Positions> path_parts(nb::handle path, int size) {
   std::vector<Positions> parts;
   if (path.is_none()) return parts;
-  for (nb::handle component : path.attr("components")) {
-    parts.push_back(nb::cast<Positions>(component.attr("positions")));
+  for (nb::handle component : QG_ATTR(path, components)) {
+    parts.push_back(nb::cast<Positions>(QG_ATTR(component, positions)));
     for (int i : parts.back())
       if (i < 0 || i >= size) throw std::invalid_argument("a path is outside the window");
   }
@@ -88,7 +88,7 @@ void fill_features(IntTable table, nb::tuple names, nb::handle window, nb::handl
   std::fill_n(table.data(), table.size(), 0);
   int *ids = &table(0, 0), *source_ids = &table(1, 0), *first = &table(2, 0);
 
-  const bool reads_last_parts = nb::cast<int>(w.tokens.attr("version")) > 1;
+  const bool reads_last_parts = nb::cast<int>(QG_ATTR(w.tokens, version)) > 1;
   const auto words = w.words.all();
   const std::vector<int> known = index.ids(words, kUnknown);
   for (int i = 0; i < w.size; ++i) {
@@ -120,7 +120,7 @@ void fill_features(IntTable table, nb::tuple names, nb::handle window, nb::handl
     } else if (name == "tree") {
       tree_tags(tags, w);
     } else if (name == "end" && !parts.empty()) {
-      mark_span(tags, parts.back(), nb::cast<bool>(path.attr("guessed")) ? 3 : 1);
+      mark_span(tags, parts.back(), nb::cast<bool>(QG_ATTR(path, guessed)) ? 3 : 1);
     } else if (name == "path" && !parts.empty()) {
       for (const Positions& part : parts) mark_span(tags, part);
     } else if (name == "component" && !parts.empty()) {

@@ -33,11 +33,35 @@ long plain_end(const Py_UCS4* text, long at) {
   return next == ' ' || next == ')' || next == ';' || next == '"' ? end : at;
 }
 
-nb::object in_lower_case(const nb::object& spelling, const Py_UCS4* ascii, long size) {
-  if (std::none_of(ascii, ascii + size, is_upper)) return spelling;
-  char lower[kMostLetters];
-  std::transform(ascii, ascii + size, lower, [](Py_UCS4 c) { return is_upper(c) ? c - 'A' + 'a' : c; });
-  return nb::str(lower, size);
+// Prose has few distinct words and offsets, so its tokens share their objects. That saves making and
+// freeing them, and later stages find them in the processor's cache. The GIL guards these tables,
+// which are never freed, since the interpreter may be gone by then.
+struct Forms {
+  nb::object spelling, word;
+};
+
+// The forms of a plain token. Each place in the table keeps the last spelling that fell on it.
+Forms plain_forms(const Py_UCS4* ascii, long size) {
+  constexpr std::size_t kPlaces = 1 << 14;
+  static Forms* const recent = new Forms[kPlaces];
+  char letters[kMostLetters];
+  std::copy_n(ascii, size, letters);
+  const std::string_view text(letters, size);
+  Forms& known = recent[std::hash<std::string_view>{}(text) % kPlaces];
+  if (known.spelling.is_valid() && utf8(known.spelling) == text) return known;
+  const nb::str spelling(letters, size);
+  if (std::none_of(text.begin(), text.end(), is_upper)) return known = {spelling, spelling};
+  for (long i = 0; i < size; ++i)
+    if (is_upper(letters[i])) letters[i] += 'a' - 'A';
+  return known = {spelling, nb::str(letters, size)};
+}
+
+nb::object offset(long value) {
+  constexpr long kShared = 4096;
+  static nb::object* const shared = new nb::object[kShared];
+  if (value >= kShared) return nb::int_(value);
+  if (!shared[value].is_valid()) shared[value] = nb::int_(value);
+  return shared[value];
 }
 
 }  // namespace
@@ -53,18 +77,19 @@ nb::tuple scan_tokens(nb::str text, nb::callable search, nb::callable normal_for
       continue;
     }
     long end = plain_end(characters.get(), at);
-    const bool is_plain = end > at;
-    if (!is_plain) {
+    Forms forms;
+    if (end > at) {
+      forms = plain_forms(characters.get() + at, end - at);
+    } else {
       const nb::object match = search(text, at);
       if (match.is_none()) break;
-      const nb::object span = match.attr("span")();
+      const nb::object span = QG_ATTR(match, span)();
       at = nb::cast<long>(span[0]), end = nb::cast<long>(span[1]);
+      forms.spelling = match[nb::int_(0)];
+      forms.word = normal_form(forms.spelling);
     }
-    const nb::object spelling = nb::steal(PyUnicode_Substring(text.ptr(), at, end));
-    if (!spelling.is_valid()) throw nb::python_error();
-    spellings.append(spelling);
-    words.append(is_plain ? in_lower_case(spelling, characters.get() + at, end - at) : normal_form(spelling));
-    starts.append(at), ends.append(end), glue.append(at == previous);
+    spellings.append(forms.spelling), words.append(forms.word);
+    starts.append(offset(at)), ends.append(offset(end)), glue.append(at == previous);
     previous = at = end;
   }
   return nb::make_tuple(spellings, words, starts, ends, glue);

@@ -15,7 +15,7 @@ using Positions = std::vector<int>;
 inline bool holds(Span span, int i) { return span.first <= i && i < span.second; }
 
 inline Span span_of(nb::handle range, int size) {
-  const Span span(nb::cast<int>(range.attr("start")), nb::cast<int>(range.attr("stop")));
+  const Span span(nb::cast<int>(QG_ATTR(range, start)), nb::cast<int>(QG_ATTR(range, stop)));
   if (span.first < 0 || span.first >= span.second || span.second > size)
     throw std::invalid_argument("a span is outside the window");
   return span;
@@ -29,18 +29,18 @@ struct Window {
   Span answer, sentence;
 
   explicit Window(nb::handle window)
-      : tokens(window.attr("tokens")),
-        annotation(window.attr("annotation")),
-        words(tokens.attr("words")),
-        glue(tokens.attr("glue")),
-        pos(annotation.attr("pos")),
-        tag(annotation.attr("tag")),
-        entity(annotation.attr("entity")),
-        relation(annotation.attr("relation")),
-        head(nb::cast<Positions>(annotation.attr("head"))),
+      : tokens(QG_ATTR(window, tokens)),
+        annotation(QG_ATTR(window, annotation)),
+        words(QG_ATTR(tokens, words)),
+        glue(QG_ATTR(tokens, glue)),
+        pos(QG_ATTR(annotation, pos)),
+        tag(QG_ATTR(annotation, tag)),
+        entity(QG_ATTR(annotation, entity)),
+        relation(QG_ATTR(annotation, relation)),
+        head(nb::cast<Positions>(QG_ATTR(annotation, head))),
         size(head.size()),
-        answer(span_of(window.attr("answer"), size)),
-        sentence(span_of(window.attr("sentence"), size)) {
+        answer(span_of(QG_ATTR(window, answer), size)),
+        sentence(span_of(QG_ATTR(window, sentence), size)) {
     if (words.size() != size) throw std::invalid_argument("the tokens and their labels differ in number");
     for (int parent : head)
       if (parent < 0 || parent >= size) throw std::invalid_argument("a head is outside the window");

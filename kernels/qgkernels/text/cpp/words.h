@@ -10,6 +10,13 @@
 
 namespace nb = nanobind;
 
+// `object.name`. Given a C string, Python would make, hash and look up the name afresh each time.
+#define QG_ATTR(object, name)                                            \
+  nb::getattr(object, [] {                                               \
+    static const nb::handle interned = PyUnicode_InternFromString(#name); \
+    return interned;                                                     \
+  }())
+
 inline std::string_view utf8(nb::handle text) {
   Py_ssize_t size;
   const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
