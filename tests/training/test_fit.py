@@ -56,6 +56,19 @@ def test_a_stopped_run_resumes_to_the_same_weights(fit, tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.gpu
+def test_a_run_on_a_gpu_resumes_and_learns_as_one_on_a_cpu_does(fit, tmp_path, monkeypatch):
+    assert fit("cpu", "--device", "cpu").status == 0
+    with monkeypatch.context() as patch:
+        learn = Trainer._learn
+        patch.setattr(Trainer, "_learn", lambda self, *a: learn(self, *a) / (7 - self.step))
+        with pytest.raises(ZeroDivisionError):
+            fit("gpu", "--device", "cuda")
+    assert fit("gpu", "--device", "cuda", "--resume").status == 0
+    cpu, gpu = (Checkpoint.load(tmp_path / name).training["dev_loss"] for name in ("cpu", "gpu"))
+    assert gpu == pytest.approx(cpu, abs=0.005)
+
+
 def test_the_checkpoint_that_is_best_on_dev_is_kept(fit, tmp_path, monkeypatch):
     scores = iter([2.0, 1.0, 3.0])
     monkeypatch.setattr("qgtrain.trainer.dev_loss", lambda *_: next(scores))

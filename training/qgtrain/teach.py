@@ -90,16 +90,19 @@ def described(tally: Tally) -> str:
     return ", ".join(f"{count:,} {code}" for code, count in sorted(tally.errors.items())) or "none"
 
 
-def first_fit(hypotheses: Sequence[str], window: Window) -> str | None:
-    """The best hypothesis that is a question, that training takes, and that hides its answer."""
+def fit_questions(hypotheses: Sequence[str], window: Window) -> Iterator[str]:
+    """The hypotheses that are questions, that training takes, and that hide their answer."""
     answer = [window.tokens.words[i] for i in window.answer]
     for text in hypotheses:
         question = " ".join(text.split())
         words = window.words_of(question)
         gives_away = any(words[i : i + len(answer)] == answer for i in range(len(words)))
         if question.endswith("?") and 2 < len(words) <= MAX_QUESTION and not gives_away:
-            return question
-    return None
+            yield question
+
+
+def first_fit(hypotheses: Sequence[str], window: Window) -> str | None:
+    return next(fit_questions(hypotheses, window), None)
 
 
 def _unasked(
@@ -128,11 +131,11 @@ def _ask(
 ) -> Iterator[str | None]:
     for start in range(0, len(windows), batch_size):
         batch = windows[start : start + batch_size]
-        prompts = [_prompt(lesson.prompt, window) for window in batch]
+        prompts = [window_prompt(lesson.prompt, window) for window in batch]
         yield from map(first_fit, teacher.generate(prompts, lesson.beam), batch)
 
 
-def _prompt(template: str, window: Window) -> str:
+def window_prompt(template: str, window: Window) -> str:
     """The teacher reads only the student's window, so it asks nothing that the student cannot."""
     starts, ends, text = window.tokens.starts, window.tokens.ends, window.text
     before = text[starts[0] : starts[window.answer[0]]]

@@ -3,7 +3,8 @@
 import math
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -20,10 +21,12 @@ from qgtrain.checkpoint import Checkpoint
 from qgtrain.examples import Example, make_batch
 from qgtrain.mixed import mixed_precision
 from qgtrain.models.losses import loss_terms, total_loss
-from qgtrain.models.network import Network
+from qgtrain.models.network import Batch, Network
 from qgtrain.progress import console
 
 RESUME_FILE = "resume.safetensors"
+
+BatchMaker = Callable[[random.Random], Batch]
 
 _WARM_UP = 60
 _SAVE_SECONDS = 60
@@ -84,7 +87,14 @@ class Trainer:
         taught: Sequence[Example] = (),
         keep_last: bool = False,
     ) -> None:
-        batches, per_epoch = self._batches(train, taught)
+        groups, per_epoch = self._batches(train, taught)
+        batches = [partial(make_batch, self.network.config, group) for group in groups]
+        self.follow(batches, per_epoch, dev, keep_last)
+
+    def follow(
+        self, batches: Sequence[BatchMaker], per_epoch: int, dev: Sequence[Example], keep_last: bool
+    ) -> None:
+        """Take a step on each of `batches`, from the one that the run has reached."""
         saved = time.monotonic()
         with Progress(console=console, transient=True) as progress:
             bar = progress.add_task("training", total=len(batches), completed=self.step)
@@ -136,10 +146,11 @@ class Trainer:
             batches += [[examples[i] for i in batch] for batch in epoch]
         return batches[: math.ceil(schedule.epochs * len(epoch))], len(epoch)
 
-    def _learn(self, examples: list[Example], rate: float) -> float:
+    def _learn(self, make: BatchMaker, rate: float) -> float:
         seed = self.schedule.seed * 10_000_019 + self.step
         torch.manual_seed(seed)
-        batch = make_batch(self.network.config, examples, random.Random(seed))
+        batch = make(random.Random(seed))
+        words = int(batch["question_lengths"].sum())
         batch = {name: x.to(self.device) for name, x in batch.items()}
         with mixed_precision(self.device):
             terms = loss_terms(self.network.train(), batch)
@@ -151,7 +162,7 @@ class Trainer:
         torch.nn.utils.clip_grad_norm_(self.parameters.values(), 10)
         self.optimizer.param_groups[0]["lr"] = rate
         self.optimizer.step()
-        return terms["words"].item() / sum(len(example.targets) for example in examples)
+        return terms["words"].item() / words
 
     def _keep_if_best(self, dev: Sequence[Example], epoch: float) -> None:
         loss = dev_loss(self.network, dev, self.device)
