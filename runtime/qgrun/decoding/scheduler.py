@@ -6,6 +6,7 @@ time. Threads start when there is a task and end when there is none, so an idle 
 thread to lose in a fork.
 """
 
+import atexit
 import gc
 import os
 import sys
@@ -44,8 +45,9 @@ def switch_quickly(between_steps: bool = True) -> None:
 def collect_rarely() -> None:
     """For programs too. The text stages make many lists and no cycles, and by default the garbage
     collector spends a sixth of their time looking through those lists. Nor need it ever
-    look through the modules, as it would at exit."""
+    look through the modules, or through anything at exit."""
     gc.freeze()
+    atexit.register(gc.freeze)
     gc.set_threshold(_YOUNG_OBJECTS)
 
 
