@@ -13,7 +13,8 @@ from qgrun.text.analysis.segments import MAX_SEGMENT, segment_bounds
 from qgrun.text.analysis.tokens import tokenize
 from qgrun.text.features import tags
 from qgrun.text.features.paths import MAX_PATH, involvement, reference_path, window_graph
-from qgrun.text.wording.readable import readable
+from qgrun.text.wording.inflection import base_form
+from qgrun.text.wording.readable import readable, with_who_for_people
 from qgrun.text.wording.spelling import spell, spell_forms
 
 LOAN = "Ada Reyes founded Norlight in Bergen with a loan from Kestrel Bank."
@@ -235,6 +236,43 @@ def test_a_title_that_opens_its_sentence_loses_its_capital(job_for):
     window.annotation.pos[0], window.annotation.entity[:3] = "PROPN", ["O", "B-PERSON", "I-PERSON"]
     words = spell_forms(["which", "coach", "praised", "the", "team"], [True] * 5, window, {})
     assert readable(words, window) == "Which coach praised the team?"
+
+
+@pytest.mark.parametrize(
+    ("compound", "wanted"),
+    [
+        ("Two-digit", "two-digit"),
+        ("Well-made", "well-made"),
+        ("X-ray", "X-ray"),
+        ("DNA-based", "DNA-based"),
+        ("French-made", "French-made"),
+    ],
+)
+def test_a_compound_that_opens_its_sentence_loses_a_needless_capital(job_for, compound, wanted):
+    window = job_for(f"{compound} codes are rejected by the form.", "the form").window
+    forms = ["what", "are", compound.lower(), "codes", "rejected", "by"]
+    words = spell_forms(forms, [True] * 6, window, {})
+    assert readable(words, window) == f"What are {wanted} codes rejected by?"
+
+
+@pytest.mark.parametrize("title", ["Mr.", "Mrs", "Dr.", "Miss"])
+def test_which_mr_becomes_who(job_for, title):
+    window = job_for(f"{title} Szabo sold the mill.", "Szabo").window
+    words = spell_forms(["which", title.lower(), "sold", "the", "mill"], [True] * 5, window, {})
+    assert readable(with_who_for_people(words, window), window) == "Who sold the mill?"
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *("focuses focus", "refocussed refocus", "biases bias", "quizzes quiz", "buzzes buzz"),
+        *("waltzes waltz", "panicked panic", "aches ache", "abuses abuse", "picked pick"),
+        *("causes cause", "freezes freeze", "reaches reach", "gasped gasp"),
+    ],
+)
+def test_a_verb_s_base_form_needs_no_vocabulary(pair):
+    inflected, base = pair.split()
+    assert base_form(inflected, {}) == base
 
 
 def test_an_english_title_does_not_hide_a_foreign_sentence(generator):

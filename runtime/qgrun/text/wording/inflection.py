@@ -32,6 +32,10 @@ _IRREGULAR = dict(
         "wrote:write"
     ).split()
 )
+# Endings that the general rules would cut in the wrong place.
+_ODD_STEMS = re.compile(
+    r"(?:(\w*focus|bias|bus|gas)s?|(quiz)z|(panic|mimic|picnic|traffic|frolic)k)e[sd]|(ache)[sd]"
+)
 
 
 def base_form(verb: str, ranks: Mapping[str, int]) -> str:
@@ -52,6 +56,8 @@ def third_person(verb: str) -> str:
 def _guesses(verb: str) -> list[str]:
     if verb in _IRREGULAR:
         return [_IRREGULAR[verb]]
+    if found := _ODD_STEMS.fullmatch(verb):
+        return [found[found.lastindex or 0]]
     if re.fullmatch(r"..+i(ed|es)", verb):
         return [verb[:-3] + "y"]
     if re.fullmatch(r"[^aeiou]*[aeiou][^aeiouwxy]ed", verb):  # hoped, since hop gives hopped
@@ -60,7 +66,7 @@ def _guesses(verb: str) -> list[str]:
         return [verb[:-3]]
     if re.search(r"(at|[^s]s|[^z]z|[cuve]|[dr]g|[ae]ng|[bdgkpt]l|[^aeiou][aiu][dkr])ed$", verb):
         return [verb[:-1], verb[:-2]]
-    if re.search(r"(?<!^)(ed|(ss|sh|ch|x|o)es)$", verb):
+    if re.search(r"(?<!^)(ed|(ss|sh|ch|x|zz|tz|o)es)$", verb):
         return [verb[:-2], verb[:-1]]
     if re.search(r".[^s]s$", verb) and verb != "was":
         return [verb[:-1]]

@@ -15,6 +15,7 @@ _NO_SPACE_AFTER = _JOINERS | set("$£€¥#")
 _DANGLING = _JOINERS | {*",.;:!?—", "--", "..."}
 _CLAUSES = ("ccomp", "relcl", "advcl")
 _LONGEST_SETTING = 6
+_HONORIFICS = ("mr", "mrs", "ms", "miss", "dr", "sir", "madam", "prof")
 
 
 def readable(words: list[Word], window: Window) -> str:
@@ -36,7 +37,10 @@ def readable(words: list[Word], window: Window) -> str:
 
 
 def with_who_for_people(words: list[Word], window: Window) -> list[Word]:
-    """A model that has not met a noun for people asks "what rode into town" of "the stranger"."""
+    """A model that has not met a noun for people asks "what rode into town" of "the stranger".
+    It also asks "which Mr. said" as it would "which mayor said"."""
+    if len(words) > 2 and words[0].form in ("what", "which") and _is_honorific(words[1], window):
+        return [Word("who", "who", None, None), *words[2:]]
     labels = window.annotation
     head = root_of(labels, window.answer)
     is_subject = labels.relation[head].startswith("nsubj") and labels.head[head] in [
@@ -53,6 +57,12 @@ def with_who_for_people(words: list[Word], window: Window) -> list[Word]:
     ):
         return [Word("who", "who", None, None), *words[1:]]
     return words
+
+
+def _is_honorific(word: Word, window: Window) -> bool:
+    """Whether it is the answer's own."""
+    is_beside = word.source in (window.answer.start - 1, window.answer.start)
+    return is_beside and word.form.removesuffix(".") in _HONORIFICS
 
 
 def with_setting_first(words: list[Word], window: Window) -> list[Word]:

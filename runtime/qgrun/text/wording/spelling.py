@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from qgrun.text.analysis.tokens import ARTICLES
+from qgrun.text.analysis.tokens import ARTICLES, word_set
 from qgrun.text.features.vocabulary import Vocabulary
 from qgrun.text.features.window import Window
 from qgrun.text.wording.alignment import align
@@ -12,6 +12,11 @@ from qgrun.text.wording.verbs import mended_verb
 
 _AUXILIARIES = {"is", "are", "was", "were", "did", "does", "do", "has", "had", "have"}
 _NOT_NAMES = ("", "CARDINAL", "ORDINAL", "DATE", "TIME", "QUANTITY", "PERCENT", "MONEY")
+# Any other first part may be a name that the annotator missed, as in "French-made".
+_COMPOUND_STARTS = word_set(
+    "Anti Co Cross Full Half High Large Long Low Mid Multi Non Post Pre Re Self Semi Short Single "
+    "Small Well One Two Three Four Five Six Seven Eight Nine Ten"
+)
 
 
 class Word(Struct):
@@ -84,6 +89,8 @@ def _mid_sentence(window: Window, position: int) -> str:
     opens = labels.sentence[position] == "start" or position == window.sentence.start
     is_name = labels.pos[position] == "PROPN" or labels.entity[position][2:] not in _NOT_NAMES
     is_name &= window.tokens.words[position] not in ARTICLES
-    if opens and not is_name and spelling.istitle() and spelling != "I":
+    first, _, rest = spelling.partition("-")
+    is_capitalised = spelling.istitle() or (first in _COMPOUND_STARTS and rest.islower())
+    if opens and not is_name and is_capitalised and spelling != "I":
         return spelling.lower()
     return spelling
