@@ -268,11 +268,25 @@ def test_which_mr_becomes_who(job_for, title):
         *("focuses focus", "refocussed refocus", "biases bias", "quizzes quiz", "buzzes buzz"),
         *("waltzes waltz", "panicked panic", "aches ache", "abuses abuse", "picked pick"),
         *("causes cause", "freezes freeze", "reaches reach", "gasped gasp"),
+        *("besieged besiege", "fizzled fizzle", "totalled total", "padded pad", "added add"),
+        *("reconvened reconvene", "reheated reheat", "receded recede", "created create"),
     ],
 )
 def test_a_verb_s_base_form_needs_no_vocabulary(pair):
     inflected, base = pair.split()
     assert base_form(inflected, {}) == base
+
+
+@pytest.mark.parametrize(
+    ("asked", "wanted"),
+    [
+        ("what does the pump n't move", "What does the pump not move?"),
+        ("what does n't the pump move", "What doesn't the pump move?"),
+    ],
+)
+def test_a_contraction_joins_only_its_auxiliary(job_for, asked, wanted):
+    window = job_for("The pump doesn't move sand.", "sand").window
+    assert readable(spell_forms(asked.split(), [True] * 6, window, {}), window) == wanted
 
 
 def test_an_english_title_does_not_hide_a_foreign_sentence(generator):

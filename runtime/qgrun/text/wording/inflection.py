@@ -34,7 +34,14 @@ _IRREGULAR = dict(
 )
 # Endings that the general rules would cut in the wrong place.
 _ODD_STEMS = re.compile(
-    r"(?:(\w*focus|bias|bus|gas)s?|(quiz)z|(panic|mimic|picnic|traffic|frolic)k)e[sd]|(ache)[sd]"
+    r"(?:(\w*focus|bias|bus|gas)s?|(quiz)z|(panic|mimic|picnic|traffic|frolic)k|(smooth))e[sd]"
+    r"|(ache)[sd]|(\w*(?:total|signal|equal|rival|dial|spiral|marshal|pedal|fuel|annul))led"
+)
+# Stems that lost a silent e to their "ed".
+_SILENT_E = re.compile(
+    r"(?:[^eo]at|(?:cr|perm|naus|lin)eat|[^s]s|[^zt]z|[cuve]|[aeiudlr]g|[ae]ng|[bcdfgkpstz]l"
+    r"|[^aeiou](?:[aiu][bdkr]|[iu][lmn]|ed|od|ok|ut)|(?:con|inter|contra)ven|plet|pedit|tradit"
+    r"|[mn]ot|flam|fam)ed$"
 )
 
 
@@ -62,9 +69,9 @@ def _guesses(verb: str) -> list[str]:
         return [verb[:-3] + "y"]
     if re.fullmatch(r"[^aeiou]*[aeiou][^aeiouwxy]ed", verb):  # hoped, since hop gives hopped
         return [verb[:-1]]
-    if re.fullmatch(r".+([bgmnpt])\1ed|...+[eo]lled|..+rred|...+dded", verb):
+    if re.fullmatch(r".+([bgmnpt])\1ed|...+[eo]lled|..+rred|..+dded", verb):
         return [verb[:-3]]
-    if re.search(r"(at|[^s]s|[^z]z|[cuve]|[dr]g|[ae]ng|[bdgkpt]l|[^aeiou][aiu][dkr])ed$", verb):
+    if _SILENT_E.search(verb):
         return [verb[:-1], verb[:-2]]
     if re.search(r"(?<!^)(ed|(ss|sh|ch|x|zz|tz|o)es)$", verb):
         return [verb[:-2], verb[:-1]]

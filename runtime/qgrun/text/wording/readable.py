@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from qgrun.text.analysis.entities import root_of
 from qgrun.text.analysis.people import names_people
+from qgrun.text.analysis.tokens import word_set
 from qgrun.text.features.window import Window
 from qgrun.text.wording.spelling import Word
 
@@ -14,6 +15,9 @@ _NO_SPACE_BEFORE = _JOINERS | {*",.;:!?%'°", "'s", "n't", "'re", "'ve", "'ll", 
 _NO_SPACE_AFTER = _JOINERS | set("$£€¥#")
 _DANGLING = _JOINERS | {*",.;:!?—", "--", "..."}
 _CLAUSES = ("ccomp", "relcl", "advcl")
+_CONTRACTING = word_set(
+    "do does did is are was were has have had ca could wo would sha should must might need ai"
+)
 _LONGEST_SETTING = 6
 _HONORIFICS = ("mr", "mrs", "ms", "miss", "dr", "sir", "madam", "prof")
 
@@ -21,6 +25,7 @@ _HONORIFICS = ("mr", "mrs", "ms", "miss", "dr", "sir", "madam", "prof")
 def readable(words: list[Word], window: Window) -> str:
     """Join words as the source does, or else by English rules, and end with a question mark."""
     words = _with_right_articles(_without_stutters(_paired(_without_single_quotes(words, window))))
+    words = _with_loose_negations_spelled_out(words)
     while len(words) > 1 and words[-1].form in _DANGLING:
         words.pop()
     pieces = [words[0].spelling[:1].upper(), words[0].spelling[1:]]
@@ -108,6 +113,16 @@ def _without_stutters(words: list[Word]) -> list[Word]:
         or (word.position is not None and following.position == word.position + 1)
     ]
     return kept + words[-1:]
+
+
+def _with_loose_negations_spelled_out(words: list[Word]) -> list[Word]:
+    """The model may move "does" away from its "n't", which would then join any word."""
+    return words[:1] + [
+        Word("not", "not", None, word.source)
+        if word.form == "n't" and before.form not in _CONTRACTING
+        else word
+        for before, word in pairwise(words)
+    ]
 
 
 def _with_right_articles(words: list[Word]) -> list[Word]:
