@@ -20,7 +20,7 @@ from qgrun.quiz.choices.distractors import Distractors
 from qgrun.quiz.choices.matching import Choices
 from qgrun.quiz.choices.vectors import WordVectors
 from qgrun.quiz.definitions import Definitions
-from qgrun.quiz.drafts import Rows, from_definition, from_gaps, from_model
+from qgrun.quiz.drafts import Rows, from_definition, from_gaps, from_model, in_view_of
 from qgrun.quiz.formats import format_named, write_quiz
 from qgrun.quiz.items import BLANK, QuizItem, answer_places, arranged
 from qgrun.quiz.phrases import Phrase, phrase_at
@@ -37,7 +37,7 @@ MAX_QUESTIONS = 1000
 
 _USUAL_BAR = 0.5  # of confidence; lower than decode's, since the choices must be good too
 _TYPED_WORDS = 4  # a longer answer could not be marked by comparing texts
-_FIT_WORTH = 0.7  # of wrong choices, beside the confidence in the question
+_FIT_WORTH = 0.9  # of wrong choices, beside the confidence in the question
 _NO_PROSE = ("no_answer_found", "no_question", "empty_context")  # a quiz just passes over these
 
 
@@ -112,7 +112,7 @@ def compose(pipeline: Pipeline, records: Iterable[object], plan: Plan, changes: 
         vectors = WordVectors.of(pipeline.bundle)
         chosen = _chosen_with_choices(drafts, sentences, rows, vectors, plan, seed)
     else:
-        typable = [draft for draft in drafts if _is_typable(draft.answer)]
+        typable = [draft for draft in in_view_of(sentences, drafts) if _is_typable(draft.answer)]
         chosen = select(_best(typable, plan.weighed), plan.count)
     chosen = [x for x in chosen if x.merit >= options.min_confidence / 2]
     if 0 < len(chosen) < plan.count:
@@ -190,13 +190,16 @@ def _chosen_with_choices(
     """The chosen questions get their choices a second time, each in view of those before it."""
     definitions = Definitions(sentences, vectors)
     distractors = Distractors(sentences, vectors, definitions)
-    defined = {x.term: x for x in definitions.all if x.term.sentence.context in rows}
-    drafts = [*drafts, *(draft for x in defined.values() for draft in from_definition(x, rows))]
+    asked = [x for x in definitions.all if x.term.sentence.context in rows]
+    asked += filter(None, [x.singular for x in asked])
+    defined = {(x.term, x.meaning_question): x for x in asked}
+    drafts = [*drafts, *(draft for x in asked for draft in from_definition(x, rows))]
+    drafts = list(in_view_of(sentences, drafts))
 
     def furnished(draft: Candidate) -> Candidate | None:
         chance = random.Random(f"{seed} {draft.item.question}")
         if draft.style == "meaning":
-            choices = definitions.choices(defined[draft.answer])
+            choices = definitions.choices(defined[draft.answer, draft.item.question])
         else:
             choices = distractors(draft.answer, draft.item.question, chance)
         if choices is None:

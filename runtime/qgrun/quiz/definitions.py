@@ -6,44 +6,70 @@ liquids, which a chapter seldom has. Asked the other way round, any three defini
 
 import math
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from qgrun.quiz.choices.kinds import TANGIBLE, Classes
 from qgrun.quiz.choices.matching import Choices, stands_out
+from qgrun.quiz.choices.sorts import Sort, Sorts, kinship
 from qgrun.quiz.choices.vectors import Vector, WordVectors, unit
-from qgrun.quiz.defining import definitions_in
+from qgrun.quiz.classing import nouns_for, sort_of
+from qgrun.quiz.defining import PARTITIVES, definitions_in, stand_ins
 from qgrun.quiz.describing import Description, description_of
-from qgrun.quiz.glosses import VAGUE_STEMS, Gloss
+from qgrun.quiz.glosses import Gloss
 from qgrun.quiz.items import CHOICES
 from qgrun.quiz.phrases import Phrase, phrase_at
 from qgrun.quiz.sentences import Sentences
-from qgrun.quiz.words import FUNCTION_WORDS, capitalised, stems_of, words_of
+from qgrun.quiz.words import (
+    FUNCTION_WORDS,
+    capitalised,
+    hints_at,
+    roots_of,
+    singular,
+    stems_of,
+    words_of,
+)
 
+_BRIEF_STEMS = 3  # so few words may be true of other things too
+_SYNONYMS = 0.5  # the cosine above which a phrase may say what a definition says
+_SAME_SORT = 0.8
 _NEAREST = 30  # definitions on either side that are weighed as wrong choices
-_ROOT_LETTERS = 6
-_LENGTH_COST = 0.6
-_ODD_COST = 0.2  # of a thing among ideas, a name among common nouns, or too few words
-_FORM_COST = 0.1  # of "something that holds floods" beside "a fan of silt"
-_NO_KIND = ("something ", "things ", "a situation ")
-_NO_KIND_COST = 0.3  # such a choice is easily ruled out, and may be true of anything
+_LENGTH_COST = 0.3
+_ODD_COST = 0.1  # of a name among common nouns
+_RENUMBERED_COST = 0.05
+_STAND_IN_COST = 0.12  # of a phrase that defines no term
+_HINT_COST = 0.25
 _REUSE_COST = 0.08
 _ECHO_WORTH = 0.5  # of repeating a word of the term, where the right definition does
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Definition:
     term: Phrase
     wording: Gloss | Description
-    number: int  # among those of the input
     meaning: Vector
-    is_tangible: bool
+    sort: Sort  # of what the wording seems to describe
+    is_rare: bool  # so that only a reader knows what sort of thing its term is
+    as_one: bool = False  # though the input defines the term in the plural
 
     @cached_property
     def text(self) -> str:
-        return self.wording.text
+        return self.forms[False][-1] if self.as_one else self.wording.text
+
+    @cached_property
+    def forms(self) -> dict[bool, list[str]]:
+        """As a wrong choice, by whether it must be plural."""
+        return {in_plural: self.wording.forms(in_plural) for in_plural in (False, True)}
+
+    @property
+    def singular(self) -> "Definition | None":
+        """The same said of one, for which more definitions can serve as wrong choices."""
+        forms = self.forms[False] if self.is_plural else []
+        is_whole = forms and len(stems_of(forms[-1])) >= len(stems_of(self.text))
+        is_regular = singular(self.term.text) != self.term.text
+        return replace(self, as_one=True) if is_whole and is_regular else None
 
     @cached_property
     def stems(self) -> frozenset[str]:
@@ -53,7 +79,7 @@ class Definition:
     @property
     def is_quoted(self) -> bool:
         """Whether the input has it word for word."""
-        return isinstance(self.wording, Gloss) and self.wording.is_quoted
+        return isinstance(self.wording, Gloss) and self.wording.is_quoted and not self.as_one
 
     @property
     def is_statement(self) -> bool:
@@ -61,66 +87,78 @@ class Definition:
 
     @property
     def names_no_kind(self) -> bool:
-        return self.text.startswith(_NO_KIND)
+        return not self.wording.noun
+
+    @property
+    def is_in_passing(self) -> bool:
+        """Whether it is only one more thing said of the term: "They paid taxes", or of "a group"
+        whose members are not named."""
+        opener = self.wording.sentence.tokens.words[0]
+        is_added = self.wording.sentence is not self.term.sentence and opener in ("it", "they")
+        return is_added or (self.is_statement and self.wording.noun in PARTITIVES)
 
     @property
     def is_vague(self) -> bool:
-        return len(self.stems | stems_of(self.wording.noun)) <= VAGUE_STEMS
+        return len(self.stems | stems_of(self.wording.noun)) < _BRIEF_STEMS
+
+    @property
+    def is_brief(self) -> bool:
+        return len(self.stems) <= _BRIEF_STEMS and not self.is_statement
 
     @property
     def is_plural(self) -> bool:
-        """Both it and its term, so that a singular beside it could be ruled out."""
-        is_singular = isinstance(self.wording, Gloss) and not self.wording.is_plural
-        return self.term.is_plural and not is_singular
+        return self.wording.is_plural and not self.as_one
 
     @property
     def meaning_question(self) -> str:
-        if self.is_statement:
-            return f'Which description fits the term "{self.term.uncapitalised}"?'
-        return f'What does the term "{self.term.uncapitalised}" refer to?'
+        name = singular(self.term.uncapitalised) if self.as_one else self.term.uncapitalised
+        if self.is_statement or self.is_vague:
+            return f'Which description best fits the term "{name}"?'
+        return f'What does the term "{name}" refer to?'
 
     @property
     def term_question(self) -> str:
-        return f"What is the term for {self.wording.forms[-1]}?"
-
-    def as_choices(self, in_plural: bool) -> list[str]:
-        """Its forms that can be put in that number."""
-        return (
-            self.wording.forms
-            if in_plural == self.is_plural
-            else self.wording.renumbered(in_plural)
-        )
+        return self.wording.question
 
 
 def _wordings(sentences: Sentences) -> Iterator[tuple[Phrase, Gloss | Description]]:
-    """A term that no noun phrase defines, or only a vague one, may be described by a statement."""
+    """A term that no noun phrase defines, or only a brief one, may be described by a statement."""
     for sentence in sentences.all:
-        defined = {term.span: (term, span) for term, span in definitions_in(sentence)}
+        found = {term.span: (term, Gloss(term, x)) for term, x in definitions_in(sentence)}
         for span in sentence.term_spans:
             term = phrase_at(sentence, span)
-            quoted = sentence.text_of(defined[term.span][1]) if term.span in defined else ""
-            if len(stems_of(quoted)) > VAGUE_STEMS or term.form not in ("noun", "name"):
+            quoted = found[term.span][1].text if term.span in found else ""
+            if len(stems_of(quoted)) > _BRIEF_STEMS or term.form not in ("noun", "name"):
                 continue
             description = description_of(term, sentences)
-            if description and (
-                not quoted or (description.noun and description.sentence is sentence)
-            ):
-                defined.pop(term.span, None)
+            is_fuller = (
+                description
+                and description.sentence is sentence
+                and description.noun
+                and not description.is_guess
+            )
+            if description and (is_fuller or not quoted):
+                found.pop(term.span, None)
                 yield term, description
-        yield from ((term, Gloss(sentence, span)) for term, span in defined.values())
+        yield from found.values()
 
 
 class Definitions:
     def __init__(self, sentences: Sentences, vectors: WordVectors) -> None:
-        self.all: list[Definition] = []
-        self._uses: Counter[str] = Counter()
-        classes = Classes(vectors)
-        for term, wording in _wordings(sentences):
+        sorts = Sorts(vectors)
+
+        def definition(term: Phrase, wording: Gloss | Description) -> Definition:
             words = words_of(wording.sentence.text_of(wording.span))
             rest = vectors.mean(x for x in words if x not in FUNCTION_WORDS)
             meaning = unit(2 * rest + vectors.mean([wording.noun]))
-            is_tangible = classes.of(meaning) in TANGIBLE
-            self.all.append(Definition(term, wording, len(self.all), meaning, is_tangible))
+            sort = sort_of(term, nouns_for(term, sentences) or [wording.noun], sorts)
+            return Definition(term, wording, meaning, sort, sorts.is_unfamiliar(term.head))
+
+        self.all = [definition(*pair) for pair in _wordings(sentences)]
+        defining = {x.wording.sentence for x in self.all}
+        found = (x for y in sentences.all if y not in defining for x in stand_ins(y))
+        self._stand_ins = [definition(noun, Gloss(noun, span)) for noun, span in found]
+        self._uses: Counter[str] = Counter()
 
     def note_use(self, wrong: Iterable[str]) -> None:
         """Later questions will prefer other choices."""
@@ -128,32 +166,37 @@ class Definitions:
 
     def choices(self, right: Definition) -> Choices | None:
         """Three definitions of like length and number that cannot be meant."""
+        if right.names_no_kind:
+            return None
         echo = right.term.stems & right.stems
 
         def length_gap(text: str) -> float:
             return abs(math.log(len(text) / len(right.text)))
 
+        # What stands in the term's own paragraph may be said of it.
+        spare = _near(self._stand_ins, right) if len(right.stems) <= _BRIEF_STEMS + 1 else []
+        spare = [x for x in spare if x.term.sentence.context is not right.term.sentence.context]
+        spare = [x for x in spare if x.meaning @ right.meaning < _SYNONYMS]
         offers = {
             min(texts, key=length_gap): other
-            for other in self.all[max(right.number - _NEAREST, 0) : right.number + _NEAREST]
+            for other in (*spare, *_near(self.all, right))
             if _are_distinct(right, other)
             and not _may_be_case_of(other, right)
-            and (texts := other.as_choices(right.is_plural))
+            and (texts := other.forms[right.is_plural])
         }
 
         def likeness(text: str) -> float:
             other = offers[text]
-            is_odd = other.is_tangible != right.is_tangible
-            likeness = float(other.meaning @ right.meaning)
-            if is_odd:
+            akin = kinship(other.sort, right.sort)
+            likeness = 0.55 + 0.2 * akin if right.is_rare else 0.45 + 0.3 * akin
+            likeness += 0.3 * float(other.meaning @ right.meaning)
+            if other in spare:
+                likeness -= _STAND_IN_COST + 0.2 * (1 - akin)
+            if other.is_in_passing:  # it may be true of other things too
+                likeness -= 3 * _ODD_COST
+            if _names_something(text) != _names_something(right.text):
                 likeness -= _ODD_COST
-            if other.is_vague or _names_something(text) != _names_something(right.text):
-                likeness -= _ODD_COST
-            if other.is_statement != right.is_statement:
-                likeness -= _FORM_COST
-            if other.names_no_kind and not right.names_no_kind:
-                likeness -= _NO_KIND_COST
-            return likeness
+            return likeness - _RENUMBERED_COST * (other.is_plural != right.is_plural)
 
         def cost(text: str) -> float:
             return (
@@ -172,9 +215,24 @@ class Definitions:
             return None
         if echo and not any(echo & stems_of(text) for text in wrong):
             return None
-        fit = 0.85 + sum(likeness(text) - length_gap(text) / 2 for text in wrong) / len(wrong) / 3
+        fit = 0.12 + sum(likeness(text) - length_gap(text) / 5 for text in wrong) / len(wrong)
+        if hints_at(right.term.text, right.stems):
+            fit -= _HINT_COST * all(not hints_at(right.term.text, stems_of(x)) for x in wrong)
         wrong = list(map(capitalised, wrong)) if right.text[0].isupper() else wrong
         return Choices(right.text, wrong, min(fit, 1))
+
+
+def _near(found: list[Definition], centre: Definition) -> list[Definition]:
+    place = bisect_left(found, centre.term.sentence.number, key=lambda x: x.term.sentence.number)
+    return found[max(place - _NEAREST, 0) : place + _NEAREST]
+
+
+def may_overlap(one: Definition, other: Definition) -> bool:
+    """Whether what defines either may be true of the other."""
+    if any(roots_of(a.term.stems) <= roots_of(b.stems) for a, b in ((one, other), (other, one))):
+        return kinship(one.sort, other.sort) > _SAME_SORT
+    is_process = one.term.is_process and other.term.is_process
+    return is_process and (_may_be_case_of(one, other) or _may_be_case_of(other, one))
 
 
 def _names_something(text: str) -> bool:
@@ -193,14 +251,9 @@ def _may_be_case_of(other: Definition, right: Definition) -> bool:
     return right.term.stems <= sentence.stems | stems_of(sentence.section[1])
 
 
-def _roots(stems: frozenset[str]) -> set[str]:
-    """One for "diffusion" and "diffuses"."""
-    return {x[:_ROOT_LETTERS] for x in stems}
-
-
 def _are_distinct(one: Definition, other: Definition) -> bool:
     """Neither term is the other, nor is defined by means of the other."""
     return not any(
-        a.term.stems <= b.term.stems or _roots(a.term.stems) <= _roots(b.stems)
+        a.term.stems <= b.term.stems or roots_of(a.term.stems) <= roots_of(b.stems)
         for a, b in ((one, other), (other, one))
     )

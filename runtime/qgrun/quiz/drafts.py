@@ -1,6 +1,8 @@
 """Questions that have no choices yet, each with a guess at how good it is."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,18 +12,30 @@ from qgrun.quiz.items import QuizItem
 from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.selection import Candidate, Style
 from qgrun.quiz.sentences import Sentences
-from qgrun.quiz.wording import GENERAL_NOUNS, as_question, is_passing_date
+from qgrun.quiz.wording import (
+    GENERAL_NOUNS,
+    as_question,
+    is_landmark,
+    is_loose_date,
+    is_passing_date,
+)
+from qgrun.quiz.words import stems_of
 from qgrun.results import Result
 
 Rows = Mapping[str, dict[str, Any]]  # for each context, a row that says where it came from
 
-# What stands for the model's confidence, in a question that the model did not write.
-_SURENESS: dict[Style, float] = {"meaning": 0.9, "term": 0.9, "gap": 0.8}
-_ASKING_WORTH = 0.1  # a question reads better than a gap, and leaves out what is beside the point
-_ASKING_NOUN_WORTH = -0.05  # but about a noun, it often leaves out what the noun belongs to
-_PLAINLY_DEFINED = 0.2  # what a definition adds to the worth of an unmarked noun
+# How often each style is usable, when nothing speaks against it.
+_SURENESS: dict[Style, float] = {"meaning": 0.9, "term": 0.9, "gap": 0.82, "model": 0.87}
+_CONFIDENCE_WORTH = 0.5  # of the model's confidence in its own question
+_PLAINLY_DEFINED = 0.25  # what a definition adds to the worth of an unmarked noun
 _REWORDED = 0.04  # the doubt about a definition that was made from a statement
-_NO_KIND = 0.25  # and about "something that ..." as an answer, though it will do in a question
+_NAME_GAP = 0.07  # the doubt about a gap for a name, whose sentence is often an anecdote
+_IN_PASSING = 0.12
+_CENTRAL = 0.04  # the worth of a person who is named again, or of a fact about a term
+_HISTORY = 0.6  # the share of a history's sentences that have a past tense
+# Each rules out some of the people who are offered.
+_GENDERED = re.compile(r"\b(?:he|him|his|she|her)\b")
+_NATIONALITY = re.compile(r"\w [A-Z][a-z]+(?:ish|ese|[aeiou]an|can|man|ch|ek|iss) [a-z]")
 _OF_THE_MODELS_QUESTION = ("score", "uncertainty", "confidence", "path", "alternatives")
 
 
@@ -33,31 +47,37 @@ def from_model(result: Result, answer: Phrase) -> Candidate | None:
     if not (wording := as_question(row["question"], answer)):
         return None
     item = QuizItem(wording.text, row["answer"], (), answer.sentence.text, row)
-    worth = _worth(answer) + (_ASKING_NOUN_WORTH if answer.form == "noun" else _ASKING_WORTH)
-    return Candidate(item, answer, (result.confidence or 0) + worth - wording.doubt)
+    doubt = wording.doubt + _CONFIDENCE_WORTH * (1 - (result.confidence or 0))
+    doubt += 0.08 * (answer.form == "noun")  # it often leaves out what the noun belongs to
+    return Candidate(item, answer, _SURENESS["model"] + _worth(answer) - doubt)
 
 
 def from_gaps(sentences: Sentences, rows: Rows) -> Iterator[Candidate]:
     for sentence in sentences.all:
         for answer in gap_answers(sentence) if sentence.context in rows else ():
-            if wording := as_blank(answer, sentences.before(sentence)):
-                yield _written("gap", wording.text, answer, rows, wording.doubt)
+            if wording := as_blank(answer, sentences):
+                doubt = wording.doubt + _NAME_GAP * (answer.form == "name" and not answer.is_term)
+                yield _written("gap", wording.text, answer, rows, doubt)
 
 
 def from_definition(definition: Definition, rows: Rows) -> tuple[Candidate, Candidate]:
     """One asks for the meaning, and the other for the term."""
     term = definition.term
-    doubt, worth = 0.15 * definition.is_vague, 0 if term.is_term else _PLAINLY_DEFINED
+    doubt, worth = 0.1 * definition.is_vague, 0 if term.is_term else _PLAINLY_DEFINED
     if not definition.is_quoted:
-        doubt += _REWORDED
+        doubt += _REWORDED + _IN_PASSING * definition.is_in_passing
+    as_clue = 0.15 * definition.is_brief + 0.1 * definition.is_vague
+    as_answer = 0.08 * (definition.wording.noun == "situation")
     source = definition.wording.sentence
     first, last = sorted((source, term.sentence), key=lambda sentence: sentence.number)
     feedback = source.context[first.tokens.starts[0] : last.tokens.ends[-1]]
-    as_answer = doubt + _NO_KIND if definition.names_no_kind else doubt
-    meaning = _written("meaning", definition.meaning_question, term, rows, as_answer - worth)
-    naming = _written("term", definition.term_question, term, rows, 2 * doubt - worth)
-    start = source.tokens.starts[definition.wording.span.start] if definition.is_quoted else None
-    row = meaning.item.extra | {"answer_start": start}
+    meaning = _written(
+        "meaning", definition.meaning_question, term, rows, doubt + as_answer - worth
+    )
+    naming = _written("term", definition.term_question, term, rows, doubt + as_clue - worth)
+    start = source.tokens.starts[definition.wording.span.start]
+    is_exact = source.context.startswith(definition.text, start)
+    row = meaning.item.extra | {"answer_start": start if is_exact else None}
     return (
         replace(
             meaning,
@@ -80,9 +100,30 @@ def _worth(answer: Phrase) -> float:
     if answer.is_term:
         return 0.15
     if answer.is_year:
-        return -0.15 if is_passing_date(answer) else 0.1
+        return -0.3 if is_passing_date(answer) else -0.14 - 0.1 * is_loose_date(answer)
     if answer.form == "number":
-        return -0.05 if len(answer.span) > 1 else -0.1
+        is_past = "VBD" in answer.sentence.labels.tag  # so that it is a detail, and not a rule
+        return -0.18 - 0.12 * (len(answer.span) == 1) - 0.1 * is_past
     if answer.entity == "PERSON":
-        return 0.1 if len(answer.span) > 1 else 0
-    return -0.12 if answer.form == "name" else -0.2 if answer.form == "noun" else -0.25
+        return 0.05 * (len(answer.span) > 1) + 0.08 * is_landmark(answer) - 0.11
+    return -0.2 if answer.form == "name" else -0.25
+
+
+def in_view_of(sentences: Sentences, drafts: Iterable[Candidate]) -> Iterator[Candidate]:
+    """With the merit that depends on the rest of the input. A year is worth learning in a history,
+    but elsewhere it mostly dates an anecdote."""
+    sizes = Counter(x.section[0] for x in sentences.all)
+    past = Counter(x.section[0] for x in sentences.all if "VBD" in x.labels.tag)
+    terms = {stems_of(x.text_of(span)) for x in sentences.all for span in x.term_spans}
+    with_terms = set[int]().union(*map(sentences.holding, terms))
+    for draft in drafts:
+        answer, question, gain = draft.answer, draft.item.question, 0.0
+        source = answer.sentence.section[0]
+        if answer.is_year and past[source] < _HISTORY * sizes[source]:
+            gain -= 0.1 if is_landmark(answer) else 0.2
+        if answer.entity == "PERSON":
+            gain -= 0.15 * sum(bool(x.search(question)) for x in (_GENDERED, _NATIONALITY))
+            gain += _CENTRAL * (len(sentences.holding(stems_of(answer.head))) > 1)
+        if not answer.is_term:
+            gain += _CENTRAL * (answer.sentence.number in with_terms)
+        yield replace(draft, merit=draft.merit + gain)

@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator
 
 from qgrun.quiz.choices.kinds import kinds_of
+from qgrun.quiz.defining import CALLED
 from qgrun.quiz.items import BLANK
 from qgrun.quiz.phrases import Phrase, phrase_at, phrases_in
-from qgrun.quiz.references import dangles, presuming, unlinked
-from qgrun.quiz.sentences import Sentence
+from qgrun.quiz.references import dangles, named, presuming, unlinked
+from qgrun.quiz.sentences import Sentence, Sentences
 from qgrun.quiz.wording import Wording, is_supposing, leaning
-from qgrun.quiz.words import capitalised, stems_of
+from qgrun.quiz.words import capitalised
 from qgrun.text.analysis.candidates import UNITS
 from qgrun.text.analysis.tree import SUBJECTS
 
-_WORDS = range(6, 46)
+_WORDS = range(6, 56)
 # After one of these, many a number would make the statement true.
 _BOUND = re.compile(
     r"\b(?:than|least|most|up to|over|under|by|before|after|beyond|within|as \w+ as"
@@ -29,9 +30,14 @@ _UNITS = (UNITS - _SCALES) | {"century"}
 _UNIT = "|".join(map(re.escape, sorted(UNITS | _SCALES, reverse=True)))
 _FIGURE = re.compile(rf"(?<![\w$£€.,–-])(?:{_DATE}|{_COUNT})(?: ?(?:{_UNIT})(?!\w))*(?!\w)")
 _STEP = re.compile(r"\b(?:then|next|later)\b", re.I)
-_RELATIVE = re.compile(r", (?:(in) which|(?:which|who)(?! (?:we|you|the|an?) )) ")
+_RELATIVE = re.compile(r", (?:(in) which|which|who) ")
+_NAMING = re.compile(rf"\b(?:{CALLED}|call .*) (?:an? |the )?$")
+_AFTERTHOUGHT = re.compile(r",? (?:after|from|because of|and (?:it|they|we|he|she)) ")
+# What points back but can be spared: "Over this beat, ..." and "the flow of such currents".
+_FRONTED = re.compile(r"^\w+ (?:this|these) \w+, ")
+_SUCH = re.compile(r"(?<=\w )such (?=\w+s\b)(?!as\b)")
 _OPENING_WORDS = 8  # a pronoun among these is taken to point at the sentence before
-_PREFIX_DOUBT = 0.1
+_PREFIX_DOUBT = 0.07
 _EXAMPLES = re.compile(r"\b(?:such as|including|includes?|like|notably)\b[^,]*$")
 
 
@@ -62,27 +68,45 @@ def _figures(sentence: Sentence) -> Iterator[Phrase]:
             yield phrase
 
 
-def as_blank(answer: Phrase, earlier: Sentence | None = None) -> Wording | None:
-    """The best statement that stands alone and says the answer once. It may have the sentence
-    `earlier` put before it, as "This is called a delta" needs."""
+def as_blank(answer: Phrase, sentences: Sentences) -> Wording | None:
+    """The best statement that stands alone and says the answer once. It may have what it points
+    back to put before it, as "This is called a delta" needs."""
     sentence, found = answer.sentence, []
     for statement in _statements(answer):
-        text = capitalised(unlinked(statement))
+        text = capitalised(unlinked(named(statement, sentence)))
         filled = text.replace(BLANK, answer.text)
-        opens_with_pointer = dangles(" ".join(filled.split()[:_OPENING_WORDS]), sentence)
+        opening = filled.split()[: None if answer.is_term else _OPENING_WORDS]
         if not dangles(filled, sentence):
             is_step = bool(_STEP.search(statement))  # it follows from what is left out
             found.append(Wording(text, leaning(text, answer) + 0.1 * is_step))
-        elif (
-            earlier and opens_with_pointer and text[0] != "_" and not dangles(earlier.text, earlier)
-        ):
-            lead = capitalised(unlinked(earlier.text))
-            doubt = _PREFIX_DOUBT + presuming(lead, earlier)
-            found.append(Wording(f"{lead} {text}", doubt))
-    sound = (
-        x for x in found if len(x.text.split()) in _WORDS and not answer.stems <= stems_of(x.text)
-    )
+        elif dangles(" ".join(opening), sentence) and _opens(statement, sentence):
+            for lead in _leads(sentence, sentences, 1 + answer.is_term):
+                doubt = _PREFIX_DOUBT + lead.doubt * (0.35 if answer.is_term else 2)
+                found.append(Wording(f"{lead.text} {text}", doubt + 0.002 * len(text.split())))
+    sound = (x for x in found if len(x.text.split()) in _WORDS and not answer.is_in(x.text))
     return min(sound, key=lambda wording: wording.doubt, default=None)
+
+
+def _opens(statement: str, sentence: Sentence) -> bool:
+    """Whether nothing of its sentence would be missing between it and the sentence before."""
+    opening = statement.partition(BLANK)[0]
+    return bool(opening) and sentence.text.startswith(opening)
+
+
+def _leads(sentence: Sentence, sentences: Sentences, most: int) -> Iterator[Wording]:
+    """The sentence before, or else its last clause, if it can open a question; or else the `most`
+    before."""
+    if not most or not (earlier := sentences.before(sentence)):
+        return
+    whole = range(len(earlier.tokens))
+    for span in (whole, earlier.clause_at(whole[-1])):
+        if not dangles(
+            text := capitalised(unlinked(named(earlier.text_of(span), earlier))), earlier
+        ):
+            yield Wording(text, presuming(text, earlier))
+            return
+    for lead in _leads(earlier, sentences, most - 1):
+        yield Wording(f"{lead.text} {earlier.text}", lead.doubt + 2 * _PREFIX_DOUBT)
 
 
 def _statements(answer: Phrase) -> Iterator[str]:
@@ -97,12 +121,19 @@ def _statements(answer: Phrase) -> Iterator[str]:
             start, end = sentence.tokens.starts[span[0]], sentence.tokens.ends[span[-1]]
             after = sentence.context[answer.end : end] + "." * (span.stop < whole.stop)
             is_subject = sentence.labels.relation[answer.root] in SUBJECTS
-            if answer.is_term and not is_subject and (relative := _RELATIVE.match(after)):
+            relative = _RELATIVE.match(after) if answer.is_term and not is_subject else None
+            following = "".join(sentence.labels.tag[answer.span.stop + 2 :][:1])
+            if relative and (relative[1] or following.startswith(("VB", "MD", "RB"))):
                 gap, rest = f"{answer.article} {BLANK}".strip(), after[relative.end() :]
                 yield f"In {gap}, {rest}" if relative[1] else f"{gap} {rest}"
             if answer.is_year and len(answer.span) < 3 and after.startswith(", when "):
                 yield f"In {BLANK}, {after.removeprefix(', when ')}"
-            yield f"{sentence.context[start : answer.start]}{BLANK}{after}"
+            before = sentence.context[start : answer.start]
+            if answer.is_term and _NAMING.search(before) and _AFTERTHOUGHT.match(after):
+                after = "."
+            yield f"{before}{BLANK}{after}"
+            if answer.is_term and (plain := _FRONTED.sub("", _SUCH.sub("", before))) != before:
+                yield f"{plain}{BLANK}{after}"
 
 
 def _is_one_of_several(phrase: Phrase) -> bool:

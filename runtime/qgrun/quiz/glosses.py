@@ -2,29 +2,35 @@
 
 from dataclasses import dataclass
 
-from qgrun.quiz.defining import head_of
+from qgrun.quiz.agreement import RELATIVES, renumbered_noun, renumbered_rest
+from qgrun.quiz.choices.sorts import is_of_sort
+from qgrun.quiz.defining import head_of, is_slight, parts_of
+from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.references import resolved
 from qgrun.quiz.sentences import Sentence
-from qgrun.quiz.words import plural, stems_of
-from qgrun.text.wording.inflection import base_form
-
-VAGUE_STEMS = 3  # so few words may be true of other things too
-
-_CLAUSE_OPENERS = ("that", "who", "when", "so")
+from qgrun.quiz.words import pointed_at, with_article
 
 
 @dataclass(frozen=True, slots=True)
 class Gloss:
-    sentence: Sentence
+    term: Phrase
     span: range
 
     @property
+    def sentence(self) -> Sentence:
+        return self.term.sentence
+
+    @property
     def text(self) -> str:
-        return resolved(self.sentence, self.span, self._head)
+        return self._written(self.span)
+
+    @property
+    def question(self) -> str:
+        return f"What is the term for {self.text}?"
 
     @property
     def is_quoted(self) -> bool:
-        return self.text == self.sentence.text_of(self.span)
+        return self.text.lower() == self.sentence.text_of(self.span).lower()
 
     @property
     def noun(self) -> str:
@@ -32,48 +38,42 @@ class Gloss:
 
     @property
     def is_plural(self) -> bool:
-        return self.sentence.labels.tag[self._head] == "NNS"
+        return self.sentence.labels.tag[self._head] == "NNS" or self.noun == "people"
 
-    @property
-    def forms(self) -> list[str]:
-        """Cut short wherever enough is left, and lastly whole."""
-        if not self.is_quoted:
-            return [self.text]
-        return [self.sentence.uncapitalised(part) for part in self._parts()]
-
-    def renumbered(self, in_plural: bool) -> list[str]:
-        """Those of its forms that can be put in the other number."""
-        parts = self._parts() if in_plural and self.is_quoted else []
-        return [text for part in parts if (text := _in_plural(self.sentence, part, self._head))]
+    def forms(self, in_plural: bool) -> list[str]:
+        """Cut short and lastly whole, if they can be put in that number."""
+        parts = [x for x in parts_of(self.sentence, self.span) if not is_slight(self.sentence, x)]
+        write = self._written if in_plural == self.is_plural else self._renumbered
+        return list(filter(None, map(write, parts)))
 
     @property
     def _head(self) -> int:
         return head_of(self.sentence, self.span)
 
-    def _parts(self) -> list[range]:
-        sentence, span = self.sentence, self.span
-        words, tags = sentence.tokens.words, sentence.labels.tag
-        cuts = (
-            i
-            for i in range(self._head + 1, span.stop - 1)
-            if (words[i] in _CLAUSE_OPENERS or (words[i] == "and" and tags[i + 1][0] == "V"))
-            and tags[i - 1].startswith("NN")
-            and len(stems_of(sentence.text_of(range(span.start, i)))) > VAGUE_STEMS
-        )
-        return [range(span.start, stop) for stop in (*cuts, span.stop)]
+    def _written(self, span: range) -> str:
+        """With the article that it lacks, after "this" or in "a map, or mental picture"."""
+        text, tags = resolved(self.sentence, span, self._head), self.sentence.labels.tag
+        if self.sentence.tokens.words[span.start - 1] == "this":
+            return pointed_at(text)
+        is_counted = self.term.article in ("a", "an") or is_of_sort(self.noun, "person")
+        is_bare = tags[span.start] == "JJ" and not self.is_plural
+        return with_article(text) if is_counted and is_bare else text
 
-
-def _in_plural(sentence: Sentence, span: range, head: int) -> str | None:
-    """ "A bank that holds floods" as "banks that hold floods". None if more would have to agree."""
-    words, tags = sentence.tokens.words, sentence.labels.tag
-    rest = range(head + 1, span.stop)
-    if words[span.start] not in ("a", "an") or any(words[i] in ("it", "its") for i in rest):
-        return None
-    opening = plural(sentence.text_of(range(span.start + 1, head + 1)))
-    verbs = [i for i in rest if tags[i] == "VBZ" or words[i] == "was"]
-    if not any(words[i - 1] in ("that", "which", "who") for i in verbs):
-        return f"{opening} {sentence.text_of(rest)}" if rest else opening
-    if verbs != [head + 2] or len(rest) < 3 or words[head + 2] in ("is", "was"):
-        return None
-    verb = base_form(words[head + 2], {})
-    return f"{opening} {words[head + 1]} {verb} {sentence.text_of(rest[2:])}"
+    def _renumbered(self, span: range) -> str | None:
+        sentence, head, to_plural = self.sentence, self._head, not self.is_plural
+        words, rest = sentence.tokens.words, range(head + 1, span.stop)
+        noun = self._written(range(span.start, head + 1))
+        if not rest:
+            return renumbered_noun(noun, to_plural)
+        if words[rest.start] in ("where", "that") and noun.startswith("the "):  # one of many
+            noun = noun[4:] if self.is_plural else with_article(noun[4:])
+        verb, tags = None, sentence.labels.tag
+        for i in rest[:-1]:
+            if words[i] in RELATIVES and tags[i + 1][0] in "VMR":
+                if i > rest.start and tags[i + 1] not in ("VBD", "MD"):
+                    return None  # the verb may be another noun's
+                verb = i + 1 + (tags[i + 1] == "RB")
+                break
+        parts = renumbered_noun(noun, to_plural), renumbered_rest(sentence, rest, verb, to_plural)
+        is_plain = self._written(span).endswith(sentence.text_of(rest))
+        return " ".join(filter(None, parts)) if all(parts) and is_plain else None

@@ -7,7 +7,7 @@ from typing import Literal
 
 from qgrun.quiz.choices.kinds import kinds_of
 from qgrun.quiz.sentences import Sentence
-from qgrun.quiz.words import stems_of
+from qgrun.quiz.words import singular, stems_of
 from qgrun.text.analysis.candidates import MAX_PHRASE, UNITS, answer_spans
 from qgrun.text.analysis.entities import root_of
 from qgrun.text.analysis.tokens import ARTICLES, word_set
@@ -31,7 +31,6 @@ _QUANTIFIERS = word_set(
 _LATIN_PLURALS = word_set(
     "algae alveoli atria bacteria bronchi cilia fungi larvae mitochondria nuclei stomata villi"
 )
-_PLURAL_ENDING = re.compile(r"...[^suic]s$")  # the annotator takes rare plurals for singulars
 _ERAS = word_set("bc bce ce ad")
 _DATING = word_set("in until since")
 _YEAR = re.compile(r"\b(?:1\d{3}|20\d\d)s?$|\d (?:BCE?|CE|AD)$|^AD \d")
@@ -82,11 +81,28 @@ class Phrase:
     @property
     def is_plural(self) -> bool:
         is_tagged = self.sentence.labels.tag[self.root] in ("NNS", "NNPS")
-        is_spelled = self.form == "noun" and bool(_PLURAL_ENDING.search(self.head))
-        return (is_tagged or is_spelled or self.head in _LATIN_PLURALS) and self.article not in (
-            "a",
-            "an",
-        )
+        # The annotator takes rare plurals for singulars, and "rickets" for a plural.
+        is_spelled = singular(self.head) != self.head
+        if self.form == "noun" and self.head.endswith("s"):
+            is_tagged = is_spelled or (is_tagged and bool(re.search("[^st]is$", self.head)))
+        elif self.form == "noun":
+            is_tagged &= self.head.endswith(("a", "ae", "i", "men", "ren", "people"))
+        return (is_tagged or self.head in _LATIN_PLURALS) and self.article not in ("a", "an")
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether nothing such as "a" or "its" comes before it."""
+        tags = self.sentence.labels.tag[: self.span.start]
+        last = next((tag for tag in reversed(tags) if tag != "JJ"), "")
+        return not self.article and last not in ("DT", "PRP$", "POS")
+
+    @property
+    def is_adjective(self) -> bool:
+        """As in "a recessive gene" and "is recessive"."""
+        words, tags = self.sentence.tokens.words, self.sentence.labels.tag
+        qualifies = "".join(tags[self.span.stop :][:1]).startswith("NN")
+        is_stated = words[self.span.start - 1] in ("is", "are", "was", "were", "be")
+        return tags[self.span[-1]] in ("JJ", "VBN") and (qualifies or is_stated)
 
     @property
     def is_process(self) -> bool:
@@ -116,6 +132,9 @@ class Phrase:
         """Whether the document sets it in bold, or defines it, at this place."""
         head = self.sentence.tokens.starts[self.root]
         return any(low <= head and high == self.end for low, high in self.sentence.terms)
+
+    def is_in(self, text: str) -> bool:
+        return self.stems <= stems_of(text)
 
 
 def phrase_at(sentence: Sentence, span: range) -> Phrase:
@@ -149,6 +168,7 @@ def phrases_in(sentence: Sentence) -> Iterator[Phrase]:
     ends = {span.stop for span in terms}
     for span, head, kind in answer_spans(tree):
         is_cut = kind == "term" or (kind == "core" and tree.word(span.stop) == "of")
+        is_cut |= sentence.labels.tag[span.stop - 1 : span.stop + 1] == ["NNP", "NNP"]
         if not is_cut and not (head + 1 == span.stop and span.stop in ends):
             phrase = phrase_at(sentence, span)
             if phrase.form != "name" or tree.pos[phrase.span.start] == "PROPN" or kind == "name":

@@ -3,17 +3,19 @@
 import re
 from itertools import pairwise, takewhile
 
+from qgrun.quiz.choices.sorts import only_sort
 from qgrun.quiz.items import BLANK
 from qgrun.quiz.sentences import Sentence
-from qgrun.quiz.words import words_of
+from qgrun.quiz.words import stems_of, words_of
 from qgrun.text.analysis.tokens import word_set
 
 _POINTING = re.compile(
     r"^(?:that|those|(?:any|some|many|most|each|one) (?:that|is|are|was|were|has|have))\b"
-    r"|\b(?:this|these|those(?! (?:who|that|of)\b)|such(?! as)|here|following"
+    r"|\b(?:(?:in|at|of|to|between|from|by|when|on|for) that(?= \w+\b(?<!of))|doing so|do(?:es)? so"
+    r"|by then|this|these|those(?! (?:who|that|of)\b)|such(?! as)|here|following"
     r"|former|latter|himself|herself|ones|(?:above|below)(?! \w)"
     r"|the (?:first|second|third|two|three)(?=$|[,.?]| (?:is|was|are|were|at|in)\b)"
-    r"|(?<=\w )one(?= (?:about|in) \D|[,.?]))\b",
+    r"|(?<=\w )(?<!er )one(?= (?:about|in|on|\w+ed|left) \D|[,.?]))\b",
     re.I,
 )
 # The tags of what each pronoun can stand for.
@@ -23,44 +25,72 @@ _ANTECEDENTS = {
     **dict.fromkeys(("it", "its"), ("NN", "NNP")),
 }
 _NOUN_TAGS = {"they": "NNS", "them": "NNS", "their": "NNS", "it": "NN", "its": "NN"}
+_OUR_TAGS = {"is": "VBZ", "anyone": "PRP", "everyone": "PRP"}
 _PERSONAL = word_set("he she it they him them")
 _OBJECT = re.compile(r"\b(?:him|them|it(?=[,.?]| (?:in|to|at|on|as|with|from|by)\b))\b")
+_EMPTY_IT = re.compile(
+    r"\bit(?= takes \w+ (?:to|for)\b| (?:is |was )?\w+(?:ble|ult|al|sy) to\b)", re.I
+)
+_COUNTED = re.compile(r"(?:any|some|many|most|each|both|about \w+) (?:then |also )?(\w+)", re.I)
 _CONJUNCTIONS = word_set("because since if when while although though that as once until before")
 _COMPARING = word_set(
     "also another other others same later earlier again instead too either neither both further "
     "similar opposite alternative different differently next rest remaining result example "
-    "return follow followed"
+    "return follow followed successor rival victor"
 )
 _SUMMING_UP = word_set(
     "idea claim matter danger problem method practice process effect device solution answer "
-    "question approach theory system change event reason difference technique term"
+    "question approach argument theory system change event reason difference technique term"
+)
+# "Proposed a simpler approach" leaves it to the next sentence to say what was proposed.
+_UNTOLD = re.compile(
+    rf"\ban? (?:\w+ ){{0,2}}(?:{'|'.join(sorted(_SUMMING_UP))}|relationship|state|example|way)"
+    r"(?=[.?]| (?:in \d|was|excavated))"
 )
 _SPECIFYING = word_set(f"of that which who called known between {BLANK}")
 _LINK = (
     "however|instead|then|later|next|therefore|thus|meanwhile|finally|though|for example"
     "|for instance|(?:by|in) contrast|as a result|for this reason|even so|in turn|in addition"
+    "|alternatively|in fact|in reality|similarly|nevertheless|on the other hand|ironically"
 )
 _OPENING_LINK = re.compile(rf"^(?:(?:but|and|so|yet) |(?:{_LINK}),? )", re.I)
+_FRONTED_LINK = re.compile(rf"^((?:By|In|With|When|If|During|After|At|On) [^,]+), (?:{_LINK}),")
 _ASIDE = re.compile(
-    rf", (?:{_LINK})(?:,(?! (?:and|but) )|(?=[,.]))|(?<!,)(?<!and) (?:also|therefore|then)\b"
-    r"| in this way(?= is | are )"
+    rf", (?:{_LINK})(?:,(?! (?:and|but) )|(?=[,.]))"
+    r"|(?<!,)(?<!and)(?<![Bb]y) (?:also|therefore|then)\b"
 )
 
 
 def unlinked(statement: str) -> str:
     """Without the words that tie it to the sentence before."""
-    return _ASIDE.sub("", _OPENING_LINK.sub("", statement))
+    statement = _FRONTED_LINK.sub(r"\1,", _OPENING_LINK.sub("", statement))
+    return _ASIDE.sub("", statement)
+
+
+def named(text: str, sentence: Sentence) -> str:
+    """With the name of the person whom an opening "he", "she" or "his" means."""
+    if not sentence.person or "VBD" not in sentence.labels.tag:
+        return text
+    opening = r"^((?:In \d+,? |There )?)(?:[Hh]e|[Ss]he|([Hh]is))\b"
+    return re.sub(opening, lambda x: x[1] + sentence.person + "'s" * bool(x[2]), text)
 
 
 def dangles(text: str, sentence: Sentence) -> bool:
     """Whether a word points at something that `text`, which draws on `sentence`, does not name.
     Only a possessive can stand for the subject of its own clause."""
     tags = _tags(sentence)
+    if (opener := _COUNTED.match(text)) and tags.get(opener[1], "").startswith(("VB", "MD")):
+        return True
     seen, nouns, verbs, last = set[str](), 0, 0, ""
-    for word in re.findall(r"\w+", text.lower()):
+    before: list[str] = []
+    for word in re.findall(r"\w+", _EMPTY_IT.sub("", text).lower()):
         if word in _ANTECEDENTS and seen.isdisjoint(_ANTECEDENTS[word]):
             return True
+        if word in ("its", "their") and _lacks_owner(word, before):
+            return True
         is_object = word in ("him", "them", "it") and last.startswith(("VB", "IN", "TO"))
+        if word == "them" and last == "IN" and "CC" not in seen and before.count("NNS") < 2:
+            return True
         is_late = verbs + nouns > 1 if is_object else not seen.isdisjoint(("CC", "WDT", "WRB"))
         if word in _PERSONAL and not (verbs and is_late):
             return True
@@ -68,13 +98,31 @@ def dangles(text: str, sentence: Sentence) -> bool:
         verbs += tag.startswith("VB") and tag != "VBG" and not last.startswith("VB")
         nouns += bool(verbs) and tag.startswith(("NN", "PERSON"))
         seen.add(last := tag)
-    return bool(_POINTING.search(text))
+        before.append(tag)
+    return not all(_repeats(text, match, tags) for match in _POINTING.finditer(text))
+
+
+def _lacks_owner(possessive: str, before: list[str]) -> bool:
+    """In "At times, their eyes moved" and "Plants and algae use its light". `before` has the tags
+    of the words before it."""
+    if not any(tag.startswith("VB") for tag in before):
+        return before[0] == "IN" or before[-1] == "NN"
+    return possessive == "its" and before[-2:] in (["NNS", "VBP"], ["NN", "VBP"])
+
+
+def _repeats(text: str, pointer: re.Match[str], tags: dict[str, str]) -> bool:
+    """Whether it is like "those wants", after "what customers want"."""
+    following = words_of(text[pointer.end() :])[:1]
+    is_noun = all(tags.get(word, "").startswith("NN") for word in following)
+    return is_noun and not stems_of(" ".join(following)).isdisjoint(
+        stems_of(text[: pointer.start()])
+    )
 
 
 def resolved(sentence: Sentence, span: range, head: int) -> str:
     """A noun phrase, with the sentence's subject in place of a pronoun that can only mean that: "a
     disease that weakened sailors", from "Sailors feared scurvy, a disease that weakened them"."""
-    words, labels, text = sentence.tokens.words, sentence.labels, sentence.text_of(span)
+    words, labels, text = sentence.tokens.words, sentence.labels, sentence.uncapitalised(span)
     pronoun = next((i for i in span if words[i] in _NOUN_TAGS), None)
     subject = next((i for i in range(span.start) if labels.relation[i].startswith("nsubj")), None)
     if pronoun is None or subject is None or any(subject in x for x in sentence.term_spans):
@@ -102,16 +150,38 @@ def presuming(text: str, sentence: Sentence) -> float:
         doubt += 0.2 * any(
             a in ("a", "much", "far") and tags.get(b) == "JJR" for a, b in pairwise(words)
         )
-    for i in (i for i, word in enumerate(words) if word == "the"):
-        phrase = list(takewhile(lambda x: tags.get(x, "")[:2] in ("NN", "JJ"), words[i + 1 :]))
-        is_specified = not _SPECIFYING.isdisjoint(words[i + 1 + len(phrase) :][:1])
-        is_unique = any(tags[x] in ("JJS", "NNP", "NNPS") or x == "first" for x in phrase)
-        if phrase and not (is_specified or is_unique):
-            is_subject = i == 0 or words[i - 1] in ("did", "does", "was", "is")
-            doubt += 0.25 if phrase[-1] in _SUMMING_UP else 0.12 if is_subject else 0.04
+    doubt += 0.3 * bool(_UNTOLD.search(text))
+    for noun, is_subject in bare_definites(text, sentence):
+        doubt += 0.25 if noun in _SUMMING_UP else 0.12 if is_subject else 0.04
     return doubt
+
+
+def bare_definites(text: str, sentence: Sentence) -> list[tuple[str, bool]]:
+    """The noun of each phrase such as "the colony", and whether it is a subject."""
+    tags, words = _tags(sentence), re.findall(r"[\w'’-]+|[,.?]", text.lower())
+    found, names = [], re.findall(r"(?<= )[A-Z]\w+", text)
+    names = [name.lower() for name in names]
+    for i in (i for i, word in enumerate(words) if word == "the"):
+        phrase = list(
+            takewhile(lambda x: tags.get(x, "")[:2] in ("NN", "JJ", "PE"), words[i + 1 :])
+        )
+        is_specified = not _SPECIFYING.isdisjoint(words[i + 1 + len(phrase) :][:1])
+        is_unique = any(
+            tags[x] in ("JJS", "NNP", "NNPS") or x in names or x == "first" for x in phrase
+        )
+        if phrase and not (is_specified or is_unique):
+            found.append((phrase[-1], i == 0 or words[i - 1] in ("did", "does", "was", "is")))
+    return found
+
+
+def _is_someone(word: str, tag: str) -> bool:
+    return tag == "NN" and only_sort(word) == "person"
 
 
 def _tags(sentence: Sentence) -> dict[str, str]:
     labelled = zip(sentence.tokens.words, sentence.labels.tag, sentence.labels.entity, strict=True)
-    return {word: "PERSON" if entity[2:] == "PERSON" else tag for word, tag, entity in labelled}
+    tags = {
+        word: "PERSON" if entity[2:] == "PERSON" or _is_someone(word, tag) else tag
+        for word, tag, entity in labelled
+    }
+    return dict.fromkeys(sentence.person.lower().split(), "PERSON") | tags | _OUR_TAGS

@@ -16,8 +16,8 @@ Style = Literal["model", "meaning", "term", "gap"]
 _CROWDING = 0.06  # what a question loses when its section has had its share of the quiz
 _SAMENESS = 0.2  # and when the whole quiz has its style, or answers of its form
 # How much of that each style bears. Definitions are the soundest, and the model varies its own.
-_STYLE_SAMENESS: dict[Style, float] = {"model": 0, "meaning": 0.5, "term": 0.5, "gap": 1}
-_BARRING = 0.04  # and for each good question that could not stand beside it
+_STYLE_SAMENESS: dict[Style, float] = {"model": 0, "meaning": 0.4, "term": 0.2, "gap": 1}
+_BARRING = 0.07  # and for each good question that could not stand beside it
 _SAME_FACT = 0.7  # the share of their words that two statements of one fact have in common
 
 
@@ -87,7 +87,7 @@ def _clash(one: Candidate, other: Candidate) -> bool:
             return True
         if a.answer.stems == b.answer.stems or a.answer_stems <= b.question_stems:
             return True
-        if a.answer_stems <= b.answer_stems and b.style != "meaning":
+        if a.answer_stems <= b.answer_stems and not b.answer.is_term:
             return True
     a_fact, b_fact = (x.question_stems | x.answer_stems for x in (one, other))
     is_framed = one.style == "meaning"  # all such questions have nearly the same words

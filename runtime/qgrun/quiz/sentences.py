@@ -7,12 +7,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
+import msgspec
+
 from qgrun.quiz.words import stems_of
 from qgrun.text.analysis.annotator import Annotation
 from qgrun.text.analysis.passage import Passage
 from qgrun.text.analysis.tokens import Tokens, word_set
 
 _JOINTS = word_set("and but so yet while whereas although though since")
+_NAMED = ("PERSON", "GPE", "NORP", "LOC")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -24,6 +27,7 @@ class Sentence:
     labels: Annotation
     terms: tuple[tuple[int, int], ...]  # the context's bold or defined terms
     stems: frozenset[str]
+    person: str  # whom its "he" or "she" would mean, if the paragraph leaves no doubt
 
     @property
     def text(self) -> str:
@@ -36,6 +40,7 @@ class Sentence:
         """Without a capital that only opens the sentence."""
         text = self.text_of(span)
         opens = span.start == 0 and not text[1:2].isupper()
+        opens &= len(span) == 1 or self.labels.entity[0][2:] not in _NAMED
         return text[0].lower() + text[1:] if opens else text
 
     @property
@@ -69,13 +74,49 @@ class Sentence:
         if before == "JJ" and after.startswith(("JJ", "RB", "VBG")):
             return True
         return bool(
-            re.match(r"(?:(?:(?:DT|JJ|NN\w*|CD) ){1,3}(?:, )?){1,3}CC (?:DT|JJ|NN|CD)", after)
+            re.match(r"(?:(?:(?:DT|JJ|NN\w*|CD|PRP\$) ){1,3}(?:, )?){1,3}CC (?:DT|JJ|NN|CD)", after)
         )
 
     def tokens_at(self, start: int, end: int) -> range:
         return range(
             bisect_right(self.tokens.ends, start), bisect_right(self.tokens.starts, end - 1)
         )
+
+
+def _is_misread(term: tuple[int, int], tokens: Tokens, labels: Annotation) -> bool:
+    """What follows "called" is not always a term: "a boy called Tom ran", "called the rest of"."""
+    start, stop = (bisect_right(tokens.ends, place) for place in term)
+    if not 0 < start < stop < len(tokens):
+        return False
+    before = tokens.words[:start]
+    if before[-1] == "called" and stop - start > 1:
+        return labels.tag[stop - 1] in ("VBD", "VBZ")
+    is_cut = tokens.words[stop] == "of"
+    return is_cut and before[-2:] in (["called", "the"], ["as", "the"])
+
+
+def _mended(labels: Annotation, tokens: Tokens, terms: Iterable[tuple[int, int]]) -> Annotation:
+    """After a term, the annotator often errs in a word that may be a plural or a verb: "a glacier
+    forms", "tragedies, plays in which"."""
+    tags = list(labels.tag)
+    for i in (bisect_right(tokens.ends, end) for _, end in terms):
+        after = tags[i : i + 4] if i else []
+        if after[:1] == ["NNS"] and {"VBZ", "VBP", "VBD", "MD"}.isdisjoint(tags[: i + 2]):
+            tags[i] = "VBZ"
+        elif after[:2] == [",", "VBZ"] and "WDT" in after and tokens.words[i - 1].endswith("s"):
+            tags[i + 1] = "NNS"
+    return msgspec.structs.replace(labels, tag=tags)
+
+
+def _person_after(sentence: Sentence) -> str:
+    """The one person whom it names, or still the earlier one if it names none."""
+    entities = [*sentence.labels.entity, ""]
+    starts = [i for i, entity in enumerate(entities) if entity == "B-PERSON"]
+    if len(starts) != 1:
+        return "" if starts else sentence.person
+    stop = next(i for i in range(starts[0] + 1, len(entities)) if entities[i] != "I-PERSON")
+    is_subject = "nsubj" in sentence.labels.relation[starts[0] : stop]
+    return sentence.text_of(range(starts[0], stop)) if is_subject else ""
 
 
 class Sentences:
@@ -87,11 +128,19 @@ class Sentences:
         self, passage: Passage, section: tuple[str, str], terms: tuple[tuple[int, int], ...]
     ) -> list[Sentence]:
         """Add the sentences of a passage that is wholly annotated, and return them."""
-        first, marked = len(self.all), (*terms, *passage.terms)
+        first, person = len(self.all), ""
         for number, span in enumerate(passage.sentences(), first):
             tokens, labels = passage.tokens[span.start : span.stop], passage.annotation(span)
             stems = stems_of(passage.text[tokens.starts[0] : tokens.ends[-1]])
-            self.all.append(Sentence(number, passage.text, section, tokens, labels, marked, stems))
+            marked = tuple(
+                x for x in (*terms, *passage.terms) if not _is_misread(x, tokens, labels)
+            )
+            labels = _mended(labels, tokens, marked)
+            sentence = Sentence(
+                number, passage.text, section, tokens, labels, marked, stems, person
+            )
+            self.all.append(sentence)
+            person = _person_after(sentence)
             for stem in stems:
                 self._holding[stem].add(number)
         return self.all[first:]

@@ -17,6 +17,11 @@ GENERAL_NOUNS = VAGUE_NOUNS | word_set(
     "object objects change changes task practice purpose cause term word name amount deal side "
     "chapter section figure table"
 )
+_EMPTY = stems_of(" ".join(GENERAL_NOUNS)) | stems_of(
+    "condition situation state quality property pattern feature device technique approach measure "
+    "group set piece special particular important simple single good whole great huge large small "
+    "dangerous useful common main different various new"
+)
 _ASKING = stems_of(
     "year date century called call known name named term word type kind use used happen located "
     "mean describe refer give long far large big percentage percent people person take place"
@@ -27,6 +32,11 @@ _OPEN_ENDED = re.compile(
 )
 _FULL_STEMS = 5  # a question with fewer words of meaning may have left out what it needs
 _SUPPOSING = re.compile(r"^If\b|\b(?:might|suppose|imagine|for example|for instance)\b", re.I)
+_LANDMARK = re.compile(
+    r"\b(?:the first|discover|invent|devis|patent|propos|introduc|found(?:ed|ing)|develop|design"
+    r"|formulat|coined|identif|prov(?:ed|ing)|(?:show|argu|conclud|realis|realiz|notic)ed that)"
+)
+_STATES = word_set("was were had lived lay stood remained")
 _WHEN = re.compile(r"\b(?:when|year|date|decade|century)\b", re.I)
 _ASKED_NOUN = re.compile(r"\b(?:what|which) (?:(?:kind|type) of )?(\w+)")
 
@@ -47,6 +57,11 @@ def asked_stems(question: str) -> frozenset[str]:
     return stems_of(question) - _ASKING
 
 
+def telling_stems(text: str) -> frozenset[str]:
+    """Without those of words that could be said of anything."""
+    return stems_of(text) - _EMPTY
+
+
 def is_supposing(sentence: Sentence) -> bool:
     """Whether its names and numbers may be made up for the sake of an example."""
     return bool(_SUPPOSING.search(sentence.text))
@@ -64,6 +79,19 @@ def is_passing_date(year: Phrase) -> bool:
     return "VBD" not in tags and "since" not in words
 
 
+def is_loose_date(year: Phrase) -> bool:
+    """Whether it is rough, or dates a state of affairs that other years saw too."""
+    words, tags = year.sentence.tokens.words, year.sentence.labels.tag
+    verb = next((i for i, tag in enumerate(tags[:-1]) if tag == "VBD"), 0)
+    is_state = words[verb] in _STATES and "VBN" not in tags[verb + 1 : verb + 3]
+    return is_state or not {"around", "about"}.isdisjoint(words[: year.span.start][-3:])
+
+
+def is_landmark(answer: Phrase) -> bool:
+    """Whether its sentence tells of a first, a discovery or the like."""
+    return bool(_LANDMARK.search(answer.sentence.text))
+
+
 def as_question(question: str, answer: Phrase) -> Wording | None:
     """None if it leans on its passage. A vague one is put under its section's heading."""
     sentence, asked = answer.sentence, asked_stems(question)
@@ -74,6 +102,8 @@ def as_question(question: str, answer: Phrase) -> Wording | None:
     doubt = 0.15 * len(asked - stems_of(sentence.context) - {stem(asked_noun(question))})
     if not re.match(r"(?:\w+ )?(?:wh|how)", question, re.I):
         doubt += 0.05
+    if _swaps_roles(question, answer):
+        doubt += 0.4
     if _OPEN_ENDED.search(question):
         doubt += 0.25
     if answer.entity in ("DATE", "TIME") and not re.search(r"\d", answer.text + question):
@@ -100,7 +130,18 @@ def leaning(text: str, answer: Phrase) -> float:
     """The doubt that a statement can be understood with no passage in view."""
     doubt = 0.08 * max(_FULL_STEMS - len(asked_stems(text)), 0)
     doubt += presuming(text, answer.sentence) + 0.3 * _is_vague(text, answer)
-    return doubt * (0.6 if answer.is_term else 1)  # the choices show what a term's is about
+    return doubt * (0.45 if answer.is_term else 1)  # the choices show what a term's is about
+
+
+def _swaps_roles(question: str, answer: Phrase) -> bool:
+    """Whether it asks what did something, when the answer is what it was done to."""
+    match = re.match(r"(?:What|Who) (?:(?:ha[sd]|have|can|could|may) )?(\w+)", question)
+    if not match or match[1] in FUNCTION_WORDS:
+        return False
+    words, tags = answer.sentence.tokens.words, answer.sentence.labels.tag
+    before = range(max(answer.span.start - 3, 0), answer.span.start)
+    is_object = any(words[i] == match[1] and tags[i].startswith("VB") for i in before)
+    return is_object and "by" not in words[before.start : before.stop]
 
 
 def _loses_negation(question: str, answer: Phrase) -> bool:

@@ -16,14 +16,28 @@ FUNCTION_WORDS = word_set(
     "until upon within across along against toward towards there also only very more most much "
     "many often usually sometimes now still just s t"
 )
+_ROOT_LETTERS = 6
+_PREFIX = re.compile("co[mn]|inter|trans|pr[eo]|dis|sub")
+_SUFFIX = re.compile("(?:ion|ent|ant|[ae]nc|it|ity|ical?|er|or|al|ic|at|ur|iv|ism|ar|ary|ory)$")
 _PLURALS = (
+    ("(species|series)", r"\1"),
     ("(nucle|ol|ul|ch)us", r"\1i"),
-    ("(?<=[rl]i)(?:um|on)", "a"),
+    ("(?<=[rl]i)um|(?<=[de]ri)on", "a"),
     ("(?<=s)is", "es"),
     ("(?<=[^aeiou])y", "ies"),
     ("(?<=lea|hal)f", "ves"),
     ("(?<!hu)man", "men"),
-    ("(s|x|(?<!ma|ar)ch|sh|[dn]o)", r"\1es"),
+    ("(s|x|(?<!ma|ar)ch|sh|[dng]o)", r"\1es"),
+)
+_SINGULARS = (
+    (
+        "(species|series|goods|savings|rickets|measles|mumps|diabetes|rabies|\\blens|\\bgas|ics|[siu]s)",
+        r"\1",
+    ),
+    ("(?<=..)ies", "y"),
+    ("(?<=lea|hal)ves", "f"),
+    ("(ss|x|ch|sh|[bdgnt]o)es", r"\1"),
+    ("(?<=..)s", ""),
 )
 
 
@@ -47,6 +61,22 @@ def stem(word: str) -> str:
     return re.sub(r"(?<=..)([^\W\d])\1$", r"\1", word)
 
 
+def roots_of(stems: frozenset[str]) -> set[str]:
+    """One for "diffusion" and "diffuses"."""
+    return {x[:_ROOT_LETTERS] for x in stems}
+
+
+def hints_at(term: str, stems: frozenset[str]) -> bool:
+    """Whether a word of the term is plainly akin to one of `stems`, as "liquefaction" is to
+    "liquid" and "longship" to "warship"."""
+    return any(
+        own[:4] == other[:4] or (own[-4:] == other[-4:] and not _SUFFIX.search(own))
+        for own in stems_of(term)
+        for other in stems
+        if min(len(own), len(other)) >= 4 and not (own != other and _PREFIX.match(own))
+    )
+
+
 def plural(noun: str) -> str:
     """Of the last word."""
     for ending, replacement in _PLURALS:
@@ -55,9 +85,26 @@ def plural(noun: str) -> str:
     return noun + "s"
 
 
+def singular(noun: str) -> str:
+    """Of the last word, if it has a regular plural's ending."""
+    for ending, replacement in _SINGULARS:
+        if re.search(f"{ending}$", noun):
+            return re.sub(f"{ending}$", replacement, noun)
+    return noun
+
+
 def indefinite(text: str) -> str:
     """The article that goes before it."""
     return "an" if re.match(r"(?!eu|uni|use|one\b)[aeiou]|hour|hon|heir", text, re.I) else "a"
+
+
+def with_article(noun: str) -> str:
+    return f"{indefinite(noun)} {noun}"
+
+
+def pointed_at(noun: str) -> str:
+    """What may stand for "this" and the noun phrase: "a fall in price", "the bending of light"."""
+    return f"the {noun}" if re.match(r"\w+ing(?: of |$)", noun) else with_article(noun)
 
 
 def capitalised(text: str) -> str:

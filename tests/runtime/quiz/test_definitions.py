@@ -34,12 +34,22 @@ def defined(read, pipeline):
         "[The point where a river begins] is its *source*.",
         "[A stream that joins a larger river] in this way is a *tributary*.",
         "The river builds [a wide fan of silt] called a *delta*.",
+        "Geographers define a *delta* as [a fan of silt].",
+        "Geographers call [the speed of the water] the *velocity*.",
+        "[The depth of one river beside another] is its *rank*, and it often changes.",
+        "[The loss of soil to floods], or *erosion*, has ruined many farms.",
+        "Farmers welcome *silt*, [fine soil carried by running water].",
+        "The river drops sand, leaving [long ridges] known as *bars*.",
+        "Such [stranded boulders] are called *erratics*.",
+        "The river builds a *delta*, [a wide fan of silt] beyond this point.",
+        "A *delta* is [a fan of sand, silt, and clay].",
+        "The river leaves [narrow ridges on the shore], known as *spits*.",
         "The river drops silt, [a fine soil that is carried by running water].",
     ],
 )
 def test_the_ways_to_define(defined, text):
     (found,) = defined(text.replace("[", "").replace("]", "")).all
-    assert found.text == text[text.index("[") + 1 : text.index("]")]
+    assert found.text.lower() == text[text.index("[") + 1 : text.index("]")].lower()
 
 
 @pytest.mark.parametrize(
@@ -57,6 +67,9 @@ def test_the_ways_to_define(defined, text):
         "She gave the oats to the horse, the hay to the cow and the corn to the hens.",
         "A bar is a long chain of small islands known as *cays*.",
         "Silt is a common example.",
+        "Beside a broad river, the *levee* looks small.",
+        "The result of heavy rain is a *flood*.",
+        "This dangerous condition is called a *spate*.",
     ],
 )
 def test_what_is_no_definition(defined, text):
@@ -67,12 +80,21 @@ def test_what_is_no_definition(defined, text):
     ("text", "worded"),
     [
         (
-            "A *levee* protects low fields from floods.",
-            "something that protects low fields from floods",
+            "A *spate* occurs when a river rises above its banks.",
+            "a situation in which a river rises above its banks",
+        ),
+        ("A *flood wall* protects low fields.", "a structure that protects low fields"),
+        (
+            "Farmers keep their fields damp by *mulching*, covering bare soil with straw.",
+            "the practice of covering bare soil with straw",
         ),
         (
-            "The town built *levees*, which keep floods off the fields.",
-            "things that keep floods off the fields",
+            "Farmers formed a *water company*, in which members share one canal.",
+            "an arrangement in which members share one canal",
+        ),
+        (
+            "Some held that floods shaped every valley, a view known as *diluvialism*.",
+            "the view that floods shaped every valley",
         ),
         (
             "The town chose a *reeve*, who inspected the banks every spring.",
@@ -87,10 +109,6 @@ def test_what_is_no_definition(defined, text):
             "a process in which small stones scrape the bed of a river",
         ),
         (
-            "A *flood* occurs when a river rises above its banks.",
-            "a situation in which a river rises above its banks",
-        ),
-        (
             "Farmers therefore lead water to dry fields, a practice known as *irrigation*.",
             "a practice in which farmers lead water to dry fields",
         ),
@@ -101,10 +119,6 @@ def test_what_is_no_definition(defined, text):
         (
             "In dry years, farmers leave some fields bare. This method is called *fallowing*.",
             "a method in which farmers leave some fields bare",
-        ),
-        (
-            "The banks are called *levees* because they keep floods off the fields.",
-            "things that keep floods off the fields",
         ),
         (
             "The town built a *levee*. This long bank protects low fields from floods.",
@@ -125,6 +139,24 @@ def test_a_statement_about_a_term_is_made_into_a_definition(defined, text, worde
     assert (found.text, found.is_quoted) == (worded, False)
 
 
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        ("A *levee* protects low fields from floods.", "What protects low fields from floods?"),
+        (
+            "The banks are called *levees* because they keep floods off the fields.",
+            "Which of these keep floods off the fields?",
+        ),
+    ],
+)
+def test_a_description_of_no_kind_is_only_asked_for_its_term(defined, text, question):
+    found = defined(text, *RIVERS[:3], "A *dune* is a ridge of sand heaped up by the wind.")
+    kindless, delta, *_ = found.all
+    assert kindless.term_question == question
+    assert found.choices(kindless) is None
+    assert not any(kindless.text in wrong for wrong in found.choices(delta).wrong)
+
+
 def test_a_reworded_answer_has_no_offset_and_all_its_sentences_as_feedback(defined):
     text = "Farmers leave some fields bare for a year. This is called *fallowing*."
     (found,) = defined(text).all
@@ -133,12 +165,52 @@ def test_a_reworded_answer_has_no_offset_and_all_its_sentences_as_feedback(defin
     assert meaning.item.feedback == term.item.feedback == text.replace("*", "")
 
 
-def test_a_description_agrees_in_number_with_the_right_choice(defined):
-    one, many = defined(
-        "A *levee* protects low fields from floods.", "*Canals* carry water to dry fields."
-    ).all
-    assert one.as_choices(in_plural=True) == ["things that protect low fields from floods"]
-    assert many.as_choices(in_plural=False) == ["something that carries water to dry fields"]
+@pytest.mark.parametrize(
+    ("text", "other"),
+    [
+        (
+            "A *levee* is a low bank that holds floods and protects its fields.",
+            "low banks that hold floods and protect their fields",
+        ),
+        (
+            "*Reeves* were officials who were paid to inspect the banks.",
+            "an official who was paid to inspect the banks",
+        ),
+        (
+            "Channels called *leats* carry water to dry fields.",
+            "a channel that carries water to dry fields",
+        ),
+        ("A *bar* is a ridge that grows when it traps sand.", None),
+    ],
+)
+def test_a_definition_is_put_in_the_other_number(defined, text, other):
+    (found,) = defined(text).all
+    assert found.wording.forms(not found.is_plural)[-1:] == [other] * bool(other)
+
+
+def test_a_plural_term_is_asked_in_the_singular_too(defined):
+    found = defined("*Leats* are narrow channels that carry water to mills.", *RIVERS)
+    one = found.all[0].singular
+    assert one.meaning_question == 'What does the term "leat" refer to?'
+    assert found.choices(one).answer == "a narrow channel that carries water to mills"
+
+
+def test_other_paragraphs_phrases_stand_in_for_missing_definitions(defined):
+    own = "The river passes a sandy beach. It leaves a long ridge known as a *bar*."
+    found = defined(
+        own, "We crossed a narrow gorge.", "Sheep graze on a grassy plain near a deep lake."
+    )
+    wrong = found.choices(found.all[0]).wrong
+    assert sorted(wrong) == ["a deep lake", "a grassy plain", "a narrow gorge"]
+
+
+def test_a_brief_definition_gets_others_cut_as_short(defined):
+    found = defined("The river leaves a long ridge known as a *bar*.", *RIVERS[1:])
+    assert sorted(found.choices(found.all[0]).wrong) == [
+        "a deep valley",
+        "a low bank",
+        "a wide bend",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -199,17 +271,3 @@ def test_a_plural_gets_plurals(defined):
 def test_no_choices_are_better_than_poor_ones(defined, texts):
     found = defined(*texts)
     assert found.choices(found.all[0]) is None
-
-
-def test_a_description_of_no_kind_is_asked_for_its_term_and_seldom_offered(defined):
-    definitions = defined(
-        "A *delta* is a fan of silt at the mouth of a river.",
-        "A *levee* protects low fields beside a river from floods.",
-        "A *fjord* is a deep inlet of the sea between cliffs.",
-        "A *dune* is a ridge of sand heaped up by the wind.",
-        "A *reef* is a bank of coral just below the surface.",
-    )
-    delta, levee, *_ = definitions.all
-    assert levee.text not in definitions.choices(delta).wrong
-    meaning, term = from_definition(levee, {levee.term.sentence.context: {"question_id": "1"}})
-    assert meaning.merit < term.merit

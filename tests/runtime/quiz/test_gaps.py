@@ -2,7 +2,7 @@ import pytest
 
 from qgrun.quiz.gaps import as_blank, gap_answers
 from qgrun.quiz.references import presuming
-from qgrun.quiz.wording import is_passing_date
+from qgrun.quiz.wording import is_loose_date, is_passing_date
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,21 @@ from qgrun.quiz.wording import is_passing_date
             "1854",
             "In _____, Lund built a mill for the town.",
         ),
+        (
+            "Karl Lund was rich. He built a mill for the town in 1854.",
+            "1854",
+            "Karl Lund built a mill for the town in _____.",
+        ),
+        (
+            "Millers grind corn with stones. They cut grooves in them. This is called *dressing*.",
+            "dressing",
+            "Millers grind corn with stones. They cut grooves in them. This is called _____.",
+        ),
+        (
+            "By joining a *guild*, however, millers could raise the price of flour.",
+            "guild",
+            "By joining a _____, millers could raise the price of flour.",
+        ),
         ("That was wise. He sold oats to the town in 1854.", "1854", None),
         ("Lund was rich. The mill was built in 1854 by one of the first.", "1854", None),
         ("Two farmers from Bergen bought it in 1854.", "1854", None),
@@ -37,7 +52,7 @@ from qgrun.quiz.wording import is_passing_date
 def test_a_gap_needs_a_statement_that_stands_alone(read, text, answer, worded):
     sentences, find = read(text)
     phrase = find(answer)
-    wording = as_blank(phrase, sentences.before(phrase.sentence))
+    wording = as_blank(phrase, sentences)
     assert (wording and wording.text) == worded
 
 
@@ -77,3 +92,15 @@ def test_what_presumes_its_passage_is_doubted(read):
     texts = "Haiti became free.", "The colony became free.", "The colony also became free."
     doubts = [presuming(sentence.text, sentence) for sentence in read(*texts)[0].all]
     assert 0 == doubts[0] < doubts[1] < doubts[2]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_loose"),
+    [
+        ("The mill was built in 1854.", False),
+        ("In 1854, the town was small.", True),
+        ("Around 1854, Lund built a mill.", True),
+    ],
+)
+def test_a_date_that_other_years_could_replace_is_told_apart(read, text, is_loose):
+    assert is_loose_date(read(text)[1]("1854")) == is_loose

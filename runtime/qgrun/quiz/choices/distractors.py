@@ -12,16 +12,19 @@ from qgrun.quiz.choices.kinds import Kind, all_kinds, kinds_called, kinds_of, na
 from qgrun.quiz.choices.matching import Choices, Offer, matched, opened
 from qgrun.quiz.choices.numbers import wrong_numbers
 from qgrun.quiz.choices.pool import Entry, Pool
+from qgrun.quiz.choices.rivals import Rivals
+from qgrun.quiz.choices.sorts import Sorts, sort_name
 from qgrun.quiz.choices.vectors import WordVectors
 from qgrun.quiz.definitions import Definitions
 from qgrun.quiz.items import BLANK, CHOICES
 from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.sentences import Sentences
 from qgrun.quiz.wording import GENERAL_NOUNS, asked_noun, asked_stems
-from qgrun.quiz.words import FUNCTION_WORDS, plural, stems_of, words_of
+from qgrun.quiz.words import FUNCTION_WORDS, roots_of, stems_of, words_of
 from qgrun.text.analysis.tokens import word_set
 
 _LEAST_FIT = 0.45  # of a wrong choice; 1 is as good as a teacher's own
+_LEAST_TERM_FIT = 0.35
 _SAME_SPELLING = 0.88
 _SUPPORTING = 0.6  # a sentence with this share of a question's words may answer it
 _LENGTH_COST = 0.2
@@ -39,7 +42,9 @@ class Distractors:
         self, sentences: Sentences, vectors: WordVectors, definitions: Definitions
     ) -> None:
         self._sentences, self._vectors = sentences, vectors
-        self._pool = Pool(sentences, vectors, definitions)
+        sorts = Sorts(vectors)
+        self._pool = Pool(sentences, vectors, sorts, definitions)
+        self._rivals = Rivals(self._pool, vectors, sorts)
         self._uses: Counter[str] = Counter()
 
     def note_use(self, wrong: Iterable[str]) -> None:
@@ -64,7 +69,11 @@ class Distractors:
         kind = self._kind(entry, question)
         if answer.form == "noun" and not (kind or entry.is_term):
             return None  # an everyday noun is seldom the only one that would answer
-        offers = [*self._from_input(entry, kind), *(self._from_list(entry, kind) if kind else ())]
+        if entry.is_term:
+            offers = [x for x in self._rivals(entry, kind, in_gap) if x.fit >= _LEAST_TERM_FIT]
+        else:
+            offers = [] if answer.form == "noun" else list(self._from_input(entry, kind))
+            offers += self._from_list(entry, kind) if kind else ()
 
         echo = answer.stems & asked
 
@@ -111,8 +120,7 @@ class Distractors:
         topic = self._vectors.mean(words) + entry.meaning / 2
 
         def suits(kind: Kind) -> float:
-            members = (word for member in kind.members for word in words_of(member.text))
-            centre = self._vectors.mean(kind.labels[1:] if kind.is_of_people else members)
+            centre = self._vectors.mean(kind.labels[1:] if kind.is_of_people else kind.words)
             named = self._mentioned(kind) / len(kind.members)
             return float(centre @ topic) + (noun in kind.labels) + named / 2
 
@@ -145,7 +153,7 @@ class Distractors:
 
     def _from_input(self, entry: Entry, kind: Kind | None) -> Iterator[Offer]:
         answer = entry.phrase
-        for other in self._pool.like(entry):
+        for other in self._pool.like(entry, answer.form):
             phrase, fit = other.phrase, fit_of(entry, other, kind)
             if len(answer.span) > 3 and not 0.5 <= len(phrase.text) / len(answer.text) <= 2:
                 continue
@@ -153,10 +161,7 @@ class Distractors:
             if fit < _LEAST_FIT:
                 continue
             article = "the" if phrase.article and phrase.form == "name" else phrase.article
-            text = _as_named(phrase.uncapitalised, answer, kind)
-            if answer.form == "noun" and answer.is_plural and not phrase.is_plural:
-                text, article = plural(text), ""
-            yield Offer(text, article, fit)
+            yield Offer(_as_named(phrase.uncapitalised, answer, kind), article, fit)
 
     def _may_be_right(self, offer: Offer, answer: Phrase, asked: frozenset[str]) -> bool:
         """The answer's own sentence holds its list mates, its other names and the rest of its
@@ -165,12 +170,16 @@ class Distractors:
         telling = stems - answer.stems
         if telling <= own.stems | asked or self._pool.are_equated(offer.text, answer.text):
             return True
+        if answer.is_term and roots_of(telling) <= roots_of(asked):
+            return True
         if not answer.is_term and 2 * len(telling & own.stems) >= len(telling):
             return True
         for number in self._sentences.holding(stems):
             other = self._sentences.all[number]
             if len(asked & other.stems) >= _SUPPORTING * len(asked):
                 return True
+            if answer.is_term and number == own.number + 1 and not other.term_spans:
+                return True  # what follows a definition is often a list of its cases
             later = other if number > own.number else own
             if abs(number - own.number) == 1 and not _ADDING.isdisjoint(later.tokens.words):
                 return True
@@ -182,11 +191,11 @@ class Distractors:
 def _is_misasked(entry: Entry, question: str) -> bool:
     """Whether it asks "which city" of a country, "who" of a thing or "where" of a process."""
     answer, noun = entry.phrase, asked_noun(question)
-    is_process = answer.form == "noun" and entry.broad_class == "process"
+    is_process = answer.form == "noun" and sort_name(entry.sort) == "process"
     if is_process and not answer.preposition and _WHERE.match(question):
         return True
     if answer.form != "name":
-        return bool(_WHO.match(question)) and entry.broad_class not in ("person", "group")
+        return bool(_WHO.match(question)) and sort_name(entry.sort) not in ("person", "group")
     if entry.is_person:
         return not (_WHO.search(question) or noun)
     if _WHO.match(question) and not answer.is_plural:

@@ -1,10 +1,9 @@
 """How well one of the input's phrases would serve as a wrong choice for another, from 0 to 1."""
 
-from qgrun.quiz.choices.kinds import TANGIBLE, Kind, kinds_of
+from qgrun.quiz.choices.kinds import Kind, kinds_of
 from qgrun.quiz.choices.pool import Entry
 from qgrun.quiz.phrases import Phrase
-from qgrun.quiz.wording import GENERAL_NOUNS
-from qgrun.quiz.words import stem, words_of
+from qgrun.quiz.words import words_of
 from qgrun.text.analysis.candidates import PRONOUNS
 
 _SYNONYMS = 0.72  # the cosine above which two phrases may mean the same
@@ -14,8 +13,6 @@ def fit_of(answer: Entry, other: Entry, kind: Kind | None) -> float:
     """`kind` is the list that the answer belongs to."""
     if answer.phrase.form == "name":
         return _name_fit(answer, other, kind)
-    if answer.phrase.form == "noun":
-        return _noun_fit(answer, other, kind)
     return _clause_fit(answer, other)
 
 
@@ -25,7 +22,8 @@ def _name_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
         is_as_full = len(theirs.span) > 1 or len(ours.span) == 1
         if _is_monarch(theirs) and not _is_monarch(ours):
             return 0
-        return 0.95 if other.is_person and is_as_full else 0
+        acts = theirs.sentence.labels.relation[theirs.root] != "pobj"
+        return (0.95 if acts else 0.8) if other.is_person and is_as_full else 0
     if kind:
         return 0.95 if any(x.labels[0] == kind.labels[0] for x in kinds_of(theirs.text)) else 0
     if ours.head == theirs.head:
@@ -35,43 +33,11 @@ def _name_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
     likeness = float(answer.meaning @ other.meaning)
     if ours.is_plural != theirs.is_plural:
         return 0
-    if answer.is_term and other.is_term:
-        return 0.5 + likeness / 2
     return 0.4 + likeness / 2 if answer.entity == other.entity != "" else 0
 
 
 def _is_monarch(person: Phrase) -> bool:
     return not person.head.strip("ivx")
-
-
-def _noun_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
-    ours, theirs = answer.phrase, other.phrase
-    likeness = float(answer.meaning @ other.meaning)
-    shares_head = stem(ours.head) == stem(theirs.head)
-    can_be_plural = theirs.is_plural or theirs.article in ("a", "an")
-    if not answer.is_term or not (can_be_plural if ours.is_plural else not theirs.is_plural):
-        return 0
-    if theirs.head in GENERAL_NOUNS and not other.is_term:
-        return 0
-    if (likeness > _SYNONYMS or shares_head) and not other.is_term:
-        return 0
-    if shares_head:
-        return 0.95
-    fit = min(likeness, 0.6) * 0.4 + (0.5 if other.is_term else 0)
-    classes = answer.broad_class, other.broad_class
-    if classes[0] and classes[0] == classes[1]:
-        fit += 0.15
-    elif other.is_rare:
-        fit += 0.05
-    elif "person" in classes or (classes[0] in TANGIBLE) != (classes[1] in TANGIBLE):
-        fit -= 0.3
-    if ours.head[-3:] == theirs.head[-3:]:
-        fit += 0.1
-    if bool(ours.article) != bool(theirs.article) and not ours.is_plural:
-        fit -= 0.25
-    if theirs.sentence.section == ours.sentence.section:
-        fit += 0.05
-    return min(fit, 0.75) if kind else fit
 
 
 def _clause_fit(answer: Entry, other: Entry) -> float:

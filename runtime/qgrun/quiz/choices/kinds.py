@@ -1,36 +1,12 @@
-"""What sort of thing a phrase names: a member of one of our lists, or of a broad class."""
+"""Our lists of things of one kind, and which of them a phrase is on."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
-import numpy as np
-
-from qgrun.quiz.choices.vectors import Vector, WordVectors
-from qgrun.quiz.words import plural, words_of
+from qgrun.quiz.words import plural, singular, words_of
 from qgrun.text.analysis.tokens import ARTICLES
-
-# A noun belongs to the class whose examples its vector is nearest to.
-_CLASSES = {
-    "person": "worker farmer soldier scientist king merchant teacher doctors citizens owners",
-    "group": "government army company council church parliament bank union court",
-    "creature": "animal bird insect fish tree plant bacteria species mammals",
-    "substance": "liquid gas acid metal salt sand oil protein chemical mineral sugar",
-    "anatomy": "organ muscle tissue nerve bone cell membrane artery gland",
-    "device": "machine tool engine pump wire wheel instrument weapon lens circuit",
-    "structure": "building bridge wall road tower canal tunnel temple ship",
-    "place": "valley mountain river coast region island ocean town desert forest",
-    "process": "process formation removal reaction growth movement absorption conversion",
-    "event": "war battle revolution election storm earthquake famine crisis",
-    "quantity": "temperature speed pressure size amount rate density price cost",
-    "disease": "disease infection fever illness cancer injury",
-    "idea": "theory principle belief law freedom doctrine science philosophy",
-    "writing": "book letter poem document map painting song record",
-    "method": "method practice strategy policy system technique right power",
-    "money": "money tax income debt goods trade wages",
-}
-TANGIBLE = ("creature", "substance", "anatomy", "device", "structure", "place")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +14,10 @@ class Member:
     text: str
     article: str
     names: frozenset[str]  # as `name_key` gives them
+
+    @property
+    def is_plural(self) -> bool:
+        return self.article not in ("a", "an") and singular(self.text) != self.text
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +32,10 @@ class Kind:
     @property
     def is_of_names(self) -> bool:
         return self.members[0].text[0].isupper()
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [word for member in self.members for word in words_of(member.text)]
 
     @cached_property
     def plurals(self) -> tuple[Member, ...]:
@@ -115,11 +99,3 @@ def _member(entry: str) -> Member:
     if article not in ARTICLES:
         article, text = "", names[0]
     return Member(text, article, frozenset(map(name_key, names)))
-
-
-class Classes:
-    def __init__(self, vectors: WordVectors) -> None:
-        self._centres = np.stack([vectors.mean(words.split()) for words in _CLASSES.values()])
-
-    def of(self, meaning: Vector) -> str | None:
-        return list(_CLASSES)[int(np.argmax(self._centres @ meaning))] if meaning.any() else None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from qgrun.quiz.phrases import Phrase
-from qgrun.quiz.words import capitalised, stems_of
+from qgrun.quiz.words import capitalised, hints_at, stems_of
 
 _LENGTH_TELL = 1.4  # how much longer or shorter than all the others an answer may be
 _UNSEEN_LENGTH = 4  # and by how many characters more, which matters only among single words
@@ -63,6 +63,7 @@ def matched(
     if right.isupper() and not any(text.isupper() for text in wrong):
         return None
     is_odd = len(sizes) == 1 and len(right.split()) not in sizes
-    return Choices(
-        right, wrong, min(1, *(offer.fit for offer in chosen)) - 0.1 * (is_odd + unechoing)
-    )
+    is_hinted = hints_at(answer.text, asked) and not any(hints_at(x, asked) for x in wrong)
+    fits = [min(offer.fit, 1) for offer in chosen]
+    fit = (min(fits) + sum(fits) / len(fits)) / 2
+    return Choices(right, wrong, fit - 0.06 * (is_odd + unechoing) - 0.25 * is_hinted)

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qgrun.quiz.choices.kinds import Classes, is_famous_surname, kinds_of, name_key
+from qgrun.quiz.choices.kinds import is_famous_surname, kinds_of, name_key
+from qgrun.quiz.choices.sorts import Sort, Sorts
 from qgrun.quiz.choices.vectors import Vector, WordVectors, unit
-from qgrun.quiz.definitions import Definitions
+from qgrun.quiz.classing import nouns_for, sort_of
+from qgrun.quiz.definitions import Definition, Definitions
 from qgrun.quiz.phrases import Form, Phrase, phrases_in
 from qgrun.quiz.sentences import Sentence, Sentences
-from qgrun.quiz.words import FUNCTION_WORDS, stem, words_of
+from qgrun.quiz.words import FUNCTION_WORDS, singular, stem, words_of
 
 _EQUATING = (
     ["called"],
@@ -26,6 +28,7 @@ _EQUATING = (
     ["including"],
 )
 _PLACING = ("in", "at", "near", "into", "across", "beside")
+_ENTITY_NOUNS = {"GPE": "town", "LOC": "region", "NORP": "people", "PERSON": "person"}
 _NEAREST = 80  # how many of the input's phrases are weighed for one answer
 
 
@@ -37,17 +40,20 @@ class Entry:
     is_term: bool
     entity: str
     meaning: Vector
-    broad_class: str | None
+    nouns: list[str]  # that the input applies to it
+    sort: Sort
+    is_counted: bool | None  # None if no mention shows
     is_person: bool
+    definition: Definition | None
     is_rare: bool  # so that only a reader knows what sort of thing it is
 
 
 class Pool:
     def __init__(
-        self, sentences: Sentences, vectors: WordVectors, definitions: Definitions
+        self, sentences: Sentences, vectors: WordVectors, sorts: Sorts, definitions: Definitions
     ) -> None:
         self._defined = {name_key(x.term.text): x for x in definitions.all}
-        self._vectors, self._classes = vectors, Classes(vectors)
+        self._sentences, self._vectors, self._sorts = sentences, vectors, sorts
         self._equated: dict[str, set[str]] = defaultdict(set)  # by key, the heads of its aliases
         self._mentions: dict[str, list[Phrase]] = defaultdict(list)
         self._entities: dict[str, Counter[str]] = defaultdict(Counter)  # by a name's last word
@@ -66,6 +72,8 @@ class Pool:
         for mentions in self._mentions.values():
             best = max(mentions, key=lambda phrase: (phrase.span.start > 0, phrase.is_term))
             self._entries[best.form].append(self.entry(best))
+        terms = (x for entries in self._entries.values() for x in entries if x.is_term)
+        self._classes = {singular(noun) for term in terms for noun in term.nouns}
         self._meanings = {
             form: np.stack([entry.meaning for entry in entries])
             for form, entries in self._entries.items()
@@ -74,29 +82,43 @@ class Pool:
     def entry(self, phrase: Phrase) -> Entry:
         mentions = self._mentions.get(name_key(phrase.text), [])
         entities = self._entities.get(phrase.head)
+        entity = entities.most_common(1)[0][0] if entities else ""
+        defined = self._defined.get(name_key(phrase.text))
+        marked = (
+            defined.term if defined else next((x for x in [phrase, *mentions] if x.is_term), None)
+        )
+        nouns = nouns_for(marked or phrase, self._sentences)
+        if not nouns and phrase.form == "name" and entity in _ENTITY_NOUNS:
+            nouns = [_ENTITY_NOUNS[entity]]
         head = self._vectors.mean([phrase.head])
         if not head.any():  # a rare term is like what the input calls it
-            head = self._vectors.mean(self.called(phrase.text))
+            head = self._vectors.mean([*nouns, *self.called(phrase.text)])
         rest = self._vectors.mean(x for x in words_of(phrase.text) if x not in FUNCTION_WORDS)
-        meaning, sort = unit(head + rest), head
-        if defined := self._defined.get(name_key(phrase.text)):
+        meaning = unit(head + rest)
+        if defined:
             meaning = unit(meaning + defined.meaning)
-            sort = unit(head + 2 * self._vectors.mean([defined.wording.noun]))
-        entity = entities.most_common(1)[0][0] if entities else ""
-        is_term = bool(defined) or any(mention.is_term for mention in [phrase, *mentions])
+        elif marked:
+            told = (x for x in marked.sentence.tokens.words if x not in FUNCTION_WORDS)
+            meaning = unit(
+                meaning + self._vectors.mean(filter(str.isalpha, told)) * np.float32(0.5)
+            )
+        mentions = [marked or phrase, *mentions[:_NEAREST]]
         return Entry(
             phrase,
-            is_term,
+            bool(marked),
             entity,
             meaning,
-            "process" if phrase.is_process else self._classes.of(sort),
-            not is_term and _is_person([phrase, *mentions[:_NEAREST]], entity),
-            not self._vectors.mean([phrase.head]).any(),
+            nouns,
+            sort_of(phrase, nouns, self._sorts),
+            _is_counted(mentions),
+            not marked and _is_person(mentions, entity),
+            defined,
+            self._sorts.is_unfamiliar(phrase.head),
         )
 
-    def like(self, answer: Entry) -> list[Entry]:
-        """Phrases of the answer's form: the nearest in meaning, and the nearest in the text."""
-        form, place = answer.phrase.form, answer.phrase.sentence.number
+    def like(self, answer: Entry, form: Form) -> list[Entry]:
+        """Phrases of that form: those nearest to the answer in meaning, and in the text."""
+        place = answer.phrase.sentence.number
         if not (entries := self._entries.get(form)):
             return []
         distances = np.array([abs(entry.phrase.sentence.number - place) for entry in entries])
@@ -104,6 +126,13 @@ class Pool:
         by_meaning = np.argsort(-self._meanings[form] @ answer.meaning, kind="stable")
         by_place = np.argsort(distances, kind="stable")
         return [entries[i] for i in np.union1d(by_meaning[:_NEAREST], by_place[:_NEAREST])]
+
+    def has(self, text: str) -> bool:
+        return name_key(text) in self._mentions
+
+    def is_class(self, phrase: Phrase) -> bool:
+        """Whether it is what some term is said to be, as "organelle" may be."""
+        return singular(phrase.text.lower()) in self._classes
 
     def called(self, text: str) -> list[str]:
         """The nouns that the input applies to it, as "gas" in "a gas called ozone"."""
@@ -118,6 +147,12 @@ class Pool:
         )
 
 
+def _is_counted(mentions: list[Phrase]) -> bool | None:
+    if any(x.is_plural or x.article in ("a", "an") for x in mentions):
+        return True
+    return False if mentions[0].is_bare else None
+
+
 def _is_person(mentions: list[Phrase], entity: str) -> bool:
     """The annotator takes many a place for a person, but nothing happens "in" a person."""
     first = mentions[0]
@@ -126,7 +161,11 @@ def _is_person(mentions: list[Phrase], entity: str) -> bool:
     if any(not kind.is_of_people for kind in kinds_of(first.text)):
         return False
     before = {x.sentence.tokens.words[x.span.start - 1] for x in mentions}
-    if any(x.article for x in mentions) or not before.isdisjoint(_PLACING):
+    if (
+        any(x.article for x in mentions)
+        or not before.isdisjoint('"“')
+        or not before.isdisjoint(_PLACING)
+    ):
         return False
     acts = any(x.sentence.labels.relation[x.root] == "nsubj" for x in mentions)
     return acts or "by" in before or len(first.span) > 1

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from qgrun.bundle.manifest import Bundle
 from qgrun.bundle.tensors import WEIGHTS_FILE, stored_tensors
+from qgrun.quiz.words import singular
 
 Vector = NDArray[np.float32]
 
+_RARE = 18_000
 _DTYPES = {"F16": np.float16, "F32": np.float32}
 
 
@@ -37,6 +39,15 @@ class WordVectors:
 
     def __contains__(self, word: str) -> bool:
         return word in self._index
+
+    def is_rare(self, word: str) -> bool:
+        """The index has the commonest words first."""
+        return all(self._index.get(x, _RARE) >= _RARE for x in (word, singular(word)))
+
+    def each(self, words: Sequence[str]) -> Vector:
+        """A row for each, of length one; or zero, if the word is not known."""
+        rows = self._table[[self._index.get(word, 0) for word in words]].astype(np.float32)
+        return unit(rows * np.array([word in self for word in words])[:, None])
 
     def mean(self, words: Iterable[str]) -> Vector:
         """Of length one; or zero, which is like nothing, if no word is known."""
