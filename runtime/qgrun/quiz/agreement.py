@@ -39,6 +39,8 @@ def renumbered_rest(
         is_own &= i <= (verb or 0) or not (tags[i][0] == "W" or words[i] in ("that", "so", "if"))
         is_verb = is_own and (i == verb or (words[i - 1] in ("and", "or", ",") and i > (verb or 0)))
         word = None
+        if words[i] == "their" and words[span.start] != "that" and not to_plural:
+            return None  # it may have to be "his"
         if words[i] in swaps and (is_verb or tags[i] == "PRP$"):
             word = swaps[words[i]]
         elif is_verb and tags[i] in (("VBZ",) if to_plural else ("VBP", "VB")):

@@ -254,18 +254,18 @@ def noun_before(term: Phrase) -> range | None:
         return None  # "Under a lens, the nucleus is dark"
     stop = span.start - len(link[0].split())
     start = _run_start(sentence, stop)
-    # A chain is not what is named, in "a chain of units called acids".
-    if term.is_plural and start < stop and tags[head_of(sentence, range(start, stop))] == "NN":
-        start = max((i + 1 for i in range(start, stop) if words[i] == "of"), default=stop)
-    # Nor is the blood, in "a liquid in the blood called plasma".
+    # The blood is not what is named, in "a liquid in the blood called plasma".
     is_object = start > 1 and tags[start - 1] == "IN" and tags[start - 2].startswith("NN")
     if start < stop and is_object and (words[start] == "the" or link[0].startswith(" ,")):
         outer = _run_start(sentence, start - 1)
         is_new = words[outer] in ("a", "an") or (term.is_plural and tags[outer] == "JJ")
         if is_new and (tags[start - 2] == "NNS") == term.is_plural:
             return range(outer, stop)
-        if words[start] == "the" and not link[0].endswith(", the"):
+        if words[start] == "the" and link[0] != " , the":
             return None
+    # Nor is the chain, in "a chain of units called acids".
+    if term.is_plural and start < stop and tags[head_of(sentence, range(start, stop))] == "NN":
+        start = max((i + 1 for i in range(start, stop) if words[i] == "of"), default=stop)
     return _unpointed(sentence, range(start, stop)) if start < stop else None
 
 
@@ -302,6 +302,7 @@ def _is_inside(sentence: Sentence, start: int, comma: int) -> bool:
     has_verb = verb in FINITE and verb in tags[start:comma]
     goes_on = any(words[i] == "and" and tags[i + 1][0] == "V" for i in range(comma, len(words) - 1))
     is_last = words[comma + 1 : comma + 2] in (["and"], ["or"]) and "," in words[start:comma][-5:]
+    is_last &= {"and", "or"}.isdisjoint(words[start:comma][-3:])
     return sentence.is_list_comma(comma) or (has_verb and goes_on) or is_last
 
 

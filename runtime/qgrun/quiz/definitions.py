@@ -39,7 +39,7 @@ _NEAREST = 30  # definitions on either side that are weighed as wrong choices
 _LENGTH_COST = 0.3
 _ODD_COST = 0.1  # of a name among common nouns
 _RENUMBERED_COST = 0.05
-_STAND_IN_COST = 0.12  # of a phrase that defines no term
+_STAND_IN_COST = 0.25  # of a phrase that defines no term
 _HINT_COST = 0.25
 _REUSE_COST = 0.08
 _ECHO_WORTH = 0.5  # of repeating a word of the term, where the right definition does
@@ -174,7 +174,7 @@ class Definitions:
             return abs(math.log(len(text) / len(right.text)))
 
         # What stands in the term's own paragraph may be said of it.
-        spare = _near(self._stand_ins, right) if len(right.stems) <= _BRIEF_STEMS + 1 else []
+        spare = _near(self._stand_ins, right) if right.is_brief else []
         spare = [x for x in spare if x.term.sentence.context is not right.term.sentence.context]
         spare = [x for x in spare if x.meaning @ right.meaning < _SYNONYMS]
         offers = {
@@ -191,7 +191,7 @@ class Definitions:
             likeness = 0.55 + 0.2 * akin if right.is_rare else 0.45 + 0.3 * akin
             likeness += 0.3 * float(other.meaning @ right.meaning)
             if other in spare:
-                likeness -= _STAND_IN_COST + 0.2 * (1 - akin)
+                likeness -= _STAND_IN_COST
             if other.is_in_passing:  # it may be true of other things too
                 likeness -= 3 * _ODD_COST
             if _names_something(text) != _names_something(right.text):

@@ -106,7 +106,7 @@ def _worth(answer: Phrase) -> float:
         return -0.18 - 0.12 * (len(answer.span) == 1) - 0.1 * is_past
     if answer.entity == "PERSON":
         return 0.05 * (len(answer.span) > 1) + 0.08 * is_landmark(answer) - 0.11
-    return -0.2 if answer.form == "name" else -0.25
+    return -0.25
 
 
 def in_view_of(sentences: Sentences, drafts: Iterable[Candidate]) -> Iterator[Candidate]:
@@ -120,7 +120,7 @@ def in_view_of(sentences: Sentences, drafts: Iterable[Candidate]) -> Iterator[Ca
         answer, question, gain = draft.answer, draft.item.question, 0.0
         source = answer.sentence.section[0]
         if answer.is_year and past[source] < _HISTORY * sizes[source]:
-            gain -= 0.1 if is_landmark(answer) else 0.2
+            gain -= 0.04 if is_landmark(answer) else 0.12
         if answer.entity == "PERSON":
             gain -= 0.15 * sum(bool(x.search(question)) for x in (_GENDERED, _NATIONALITY))
             gain += _CENTRAL * (len(sentences.holding(stems_of(answer.head))) > 1)

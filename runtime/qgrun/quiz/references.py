@@ -89,10 +89,15 @@ def dangles(text: str, sentence: Sentence) -> bool:
         if word in ("its", "their") and _lacks_owner(word, before):
             return True
         is_object = word in ("him", "them", "it") and last.startswith(("VB", "IN", "TO"))
-        if word == "them" and last == "IN" and "CC" not in seen and before.count("NNS") < 2:
+        is_governed = word == "them" and last == "IN"  # so that it cannot mean the only plural
+        if is_governed and "CC" not in seen and before.count("NNS") < 2:
             return True
         is_late = verbs + nouns > 1 if is_object else not seen.isdisjoint(("CC", "WDT", "WRB"))
-        if word in _PERSONAL and not (verbs and is_late):
+        if (
+            word in _PERSONAL
+            and not (verbs and is_late)
+            and not (is_governed and before.count("NNS") > 2)
+        ):
             return True
         tag = "CC" if word in _CONJUNCTIONS else tags.get(word, "")
         verbs += tag.startswith("VB") and tag != "VBG" and not last.startswith("VB")

@@ -18,6 +18,7 @@ _SAMENESS = 0.2  # and when the whole quiz has its style, or answers of its form
 # How much of that each style bears. Definitions are the soundest, and the model varies its own.
 _STYLE_SAMENESS: dict[Style, float] = {"model": 0, "meaning": 0.4, "term": 0.2, "gap": 1}
 _BARRING = 0.07  # and for each good question that could not stand beside it
+_AS_GOOD = 0.15  # the merit that a question may lack, and still do in place of another
 _SAME_FACT = 0.7  # the share of their words that two statements of one fact have in common
 
 
@@ -66,16 +67,19 @@ def select(candidates: list[Candidate], count: int) -> list[Candidate]:
 
 
 def _barred(candidates: list[Candidate], count: int) -> dict[Candidate, int]:
-    """For each, how many other sentences have a good question that would give its answer away."""
-    holding: dict[str, set[Sentence]] = defaultdict(set)
-    for candidate in sorted(candidates, key=lambda x: -x.merit)[: 2 * count]:
-        for stem in candidate.question_stems:
-            holding[stem].add(candidate.answer.sentence)
-    barred = {}
-    for candidate in candidates:
-        found = [holding[stem] for stem in candidate.answer_stems] or [set()]
-        barred[candidate] = len(set.intersection(*found) - {candidate.answer.sentence})
-    return barred
+    """For each, how many of the best sentences it would leave with no good question."""
+    offered: dict[Sentence, list[Candidate]] = defaultdict(list)
+    for candidate in sorted(candidates, key=lambda x: -x.merit):
+        offered[candidate.answer.sentence].append(candidate)
+    good = [[x for x in own if x.merit > own[0].merit - _AS_GOOD] for own in offered.values()]
+    return {
+        candidate: sum(
+            all(_clash(candidate, x) for x in own)
+            for own in good[: count + 1]
+            if own[0].answer.sentence is not candidate.answer.sentence
+        )
+        for candidate in candidates
+    }
 
 
 def _clash(one: Candidate, other: Candidate) -> bool:

@@ -198,10 +198,10 @@ def test_a_plural_term_is_asked_in_the_singular_too(defined):
 def test_other_paragraphs_phrases_stand_in_for_missing_definitions(defined):
     own = "The river passes a sandy beach. It leaves a long ridge known as a *bar*."
     found = defined(
-        own, "We crossed a narrow gorge.", "Sheep graze on a grassy plain near a deep lake."
+        own, "We crossed a stone bridge.", "Sheep graze in a green field near a deep lake."
     )
     wrong = found.choices(found.all[0]).wrong
-    assert sorted(wrong) == ["a deep lake", "a grassy plain", "a narrow gorge"]
+    assert sorted(wrong) == ["a deep lake", "a green field", "a stone bridge"]
 
 
 def test_a_brief_definition_gets_others_cut_as_short(defined):

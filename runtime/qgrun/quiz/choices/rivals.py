@@ -20,7 +20,9 @@ _LIKE = 0.55  # and above which it is as like as a wrong choice need be
 _WIDER = 0.7  # the kinship of a class that may include the answer
 _UNFAMILIAR = 0.8
 _ON_TOPIC = 0.5  # the cosine of a list that is about the same subject as a passage
-_CLASSIFYING = re.compile(r"-|...(?:al|ic|ary|ory|ive)$")
+_CLASSIFYING = re.compile(
+    r"(?!ordinary|typical|normal|usual|general|special)\w+(?:-|(?:al|ic|ary|ory|ive)$)"
+)
 # Words that tell the kinds of a thing apart. One may take another's place in a term.
 _CONTRASTS = [
     line.split()
@@ -119,7 +121,7 @@ class Rivals:
             return False
         if phrase.form == "noun":  # "tidal power", beside "solar power"
             first, tag = phrase.text.split()[0], phrase.sentence.labels.tag[phrase.span.start]
-            is_kind = len(phrase.span) == 2 and (tag == "NN" or _CLASSIFYING.search(first))
+            is_kind = len(phrase.span) == 2 and (tag == "NN" or _CLASSIFYING.match(first))
             is_sibling = singular(phrase.head) == singular(answer.phrase.head)
             return bool(is_kind) and is_sibling and len(answer.phrase.span) > 1
         return not kinds_of(phrase.text) and other.entity in ("", answer.entity)
