@@ -192,14 +192,14 @@ def _chosen_with_choices(
     distractors = Distractors(sentences, vectors, definitions)
     asked = [x for x in definitions.all if x.term.sentence.context in rows]
     asked += filter(None, [x.singular for x in asked])
-    defined = {(x.term, x.meaning_question): x for x in asked}
+    defined = {(x.term, x.text): x for x in asked}
     drafts = [*drafts, *(draft for x in asked for draft in from_definition(x, rows))]
     drafts = list(in_view_of(sentences, drafts))
 
     def furnished(draft: Candidate) -> Candidate | None:
         chance = random.Random(f"{seed} {draft.item.question}")
         if draft.style == "meaning":
-            choices = definitions.choices(defined[draft.answer, draft.item.question])
+            choices = definitions.choices(defined[draft.answer, draft.item.answer])
         else:
             choices = distractors(draft.answer, draft.item.question, chance)
         if choices is None:

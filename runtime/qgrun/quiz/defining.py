@@ -15,8 +15,8 @@ from qgrun.text.analysis.candidates import VAGUE_NOUNS
 from qgrun.text.analysis.tokens import ARTICLES, word_set
 
 FINITE = ("VBZ", "VBP", "VBD", "MD")
-CALLED = r"(?:called|termed|named|known as|(?:referred to|described|classed) as)"
-POINTERS = word_set("this these such")
+CALLED = r"(?:called|termed|named|known as|(?:referred to|described|classed) as|said to be)"
+POINTERS = word_set("this these such our")
 # "The result is erosion" does not say what erosion is.
 SAYS_NO_SORT = word_set(
     "result solution alternative example danger sign remedy opposite answer safeguard rest cause "
@@ -52,7 +52,7 @@ _NAMES_OBJECT = re.compile(
 _NAMES_NOUN = re.compile(
     rf"(?:(?: ,)?(?: (?:which|that) {_IS}| {_ADVERB})? {CALLED}{_OPENING}"
     rf"|(?: , which| that)(?: \w+){{1,3}} (?:calls?|called|named|termed){_OPENING}"
-    r"| , (?:or|the)| \()$"
+    r"| ,(?: or| the)?| \()$"
 )
 _LEADS_TO_TERM = re.compile(
     r"(?:.* , (?:and |but |while |whereas )?)?(?:the word|the term|an?|the)? ?[\"']?"
@@ -65,7 +65,7 @@ _RELATIVES = word_set("that which who whom whose where when how what")
 _SUBORDINATING = _RELATIVES | word_set("as if until before after")
 _NEW_CLAUSE = word_set("because since although though while whereas but yet . ; : ( ) — – --")
 _JOINTS = word_set("and but so while whereas")
-_NOT_DEFINING = word_set(
+NOT_DEFINING = word_set(
     "one another other others some many most both each not no next same similar remaining "
     "further certain"
 )
@@ -99,7 +99,7 @@ def stand_ins(sentence: Sentence) -> Iterator[tuple[Phrase, range]]:
         span = next((x for x in parts if words[x.stop : x.stop + 1] != ["of"]), parts[0])
         head, own = head_of(sentence, span), set(tags[span.start : span.stop])
         is_plain = own <= {"DT", "JJ", "NN", "NNS", "IN"} and (tags[head] == "NNS") == is_plural
-        is_plain &= _NOT_DEFINING.union(POINTERS, ["the", "few"]).isdisjoint(
+        is_plain &= NOT_DEFINING.union(POINTERS, ["the", "few"]).isdisjoint(
             words[start : span.stop]
         )
         is_free = not any(i in span for term in sentence.term_spans for i in term)
@@ -152,7 +152,7 @@ def is_slight(sentence: Sentence, span: range) -> bool:
         is_definite = sentence.tokens.words[span.start] == "the" and len(span) < 4
         if is_definite or {"JJR", "CD"} & set(sentence.labels.tag[span.start : span.stop]):
             return True
-    return len(telling_stems(sentence.text_of(span))) < 2
+    return len(span) < 6 and len(telling_stems(sentence.text_of(span))) < 2
 
 
 def is_cut(sentence: Sentence, span: range) -> bool:
@@ -250,7 +250,10 @@ def noun_before(term: Phrase) -> range | None:
     words, tags = sentence.tokens.words, sentence.labels.tag
     if not (link := _NAMES_NOUN.search(" ".join(words[: span.start]))):
         return None
-    if link[0] == " , the" and words[span.stop : span.stop + 1] not in ([","], ["."]):
+    following = words[span.stop : span.stop + 2]
+    if link[0] == " ," and following not in ([",", "that"], [",", "which"]):
+        return None
+    if link[0] == " , the" and following[:1] not in ([","], ["."]):
         return None  # "Under a lens, the nucleus is dark"
     stop = span.start - len(link[0].split())
     start = _run_start(sentence, stop)
@@ -313,7 +316,9 @@ def _has_main_verb(sentence: Sentence, span: range) -> bool:
     for i in span:
         if words[i] in _SUBORDINATING or (tags[i] == "PRP" and tags[i - 1][:2] == "NN"):
             break
-        is_participle = tags[i] == "VBD" and not {"VBZ", "VBP"}.isdisjoint(tags)
+        is_apposed = words[span.start - 1] == "," and "VBD" in tags[: span.start]
+        is_apposed &= words[0] not in _SUBORDINATING | _NEW_CLAUSE
+        is_participle = tags[i] == "VBD" and (is_apposed or not {"VBZ", "VBP"}.isdisjoint(tags))
         if tags[i] in FINITE and not (is_participle and tags[i + 1 : i + 2] != ["DT"]):
             return True
     return False
@@ -358,7 +363,7 @@ def _defines(term: Phrase, span: range) -> bool:
     link = sentence.tokens.words[span.start - 1]
     if words[0].endswith("ing") and (term.is_process or link in ("means", "involves")):
         return False  # "rewarding small steps" is no sort of step
-    if _NOT_DEFINING.intersection(words[:size]) or not _is_noun_phrase(sentence, span):
+    if NOT_DEFINING.intersection(words[:size]) or not _is_noun_phrase(sentence, span):
         return False
     if words[size - 1] in SAYS_NO_SORT and _RELATIVES.isdisjoint(words[size:][:1]):
         return False
@@ -367,7 +372,7 @@ def _defines(term: Phrase, span: range) -> bool:
         is_qualified = not _QUALIFYING.isdisjoint(words[size:][:1]) or "VBN" in tags[size:][:1]
         if is_judged or "main" in words[:size] or len(words) < _PLAIN_WORDS or not is_qualified:
             return False
-    is_own = "them" not in words and bool(re.search("NNS (?:WDT|WP|VBG)", " ".join(tags)))
+    is_own = "them" not in words and bool(re.search("NNS (?:WDT|WP|VBG)|WDT .*NNS", " ".join(tags)))
     is_own = is_own or (term.is_plural and "that" in words)
     is_borrowed = re.search(r"\b(?:them|their)\b", text) and not is_own
     if is_borrowed and _has_plural_subject(sentence, span, term):

@@ -68,7 +68,7 @@ class Definition:
         """The same said of one, for which more definitions can serve as wrong choices."""
         forms = self.forms[False] if self.is_plural else []
         is_whole = forms and len(stems_of(forms[-1])) >= len(stems_of(self.text))
-        is_regular = singular(self.term.text) != self.term.text
+        is_regular = singular(self.term.text) != self.term.text or not self.term.is_plural
         return replace(self, as_one=True) if is_whole and is_regular else None
 
     @cached_property
@@ -84,6 +84,10 @@ class Definition:
     @property
     def is_statement(self) -> bool:
         return isinstance(self.wording, Description)
+
+    @property
+    def is_event(self) -> bool:
+        return isinstance(self.wording, Description) and self.wording.is_clause
 
     @property
     def names_no_kind(self) -> bool:

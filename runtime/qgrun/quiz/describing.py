@@ -13,6 +13,7 @@ from qgrun.quiz.choices.sorts import is_of_sort, only_sort
 from qgrun.quiz.defining import (
     CALLED,
     FINITE,
+    NOT_DEFINING,
     SAYS_NO_SORT,
     clause_starts,
     head_of,
@@ -60,16 +61,17 @@ _OPENS_GERUND = re.compile(
     r"(?:(?:, )?(?:which )?(?:means|meaning|involves|consists of|or)|,) (?=\w+ing )"
 )
 _DETERMINERS = re.compile(
-    r"(?:.* (?:know|found|showed) that ?)?(?:an?|the|this|these|his|her|(?:\w+ ){1,3}'s)?"
+    r"(?:.* (?:know|found|showed) that ?)?(?:an?|the|this|these|his|her|its|their|(?:\w+ ){1,3}'s)?"
 )
-_RELATIVE = re.compile(r", (?:which|who) (?!means )")
+_RELATIVE = re.compile(r", (?:which|who|that) (?!means |is )")
 _CLASSES = re.compile(rf" (?:is|are|was|were)(?: {CALLED})?{_ARTICLE}$")
 _REASON = re.compile(r"(?:, )?(?:which means that|meaning that|since|because) (?:it|they) ")
 _REASON_FIRST = re.compile(rf"(?:since|because) (it|they) [^,]* , \1 (?:is|are) {CALLED}{_ARTICLE}")
 _ASIDE = re.compile(r", (?!which|who)[^,]+ , ")
 _SAYS_NOTHING = re.compile(
     r"\b(?:names?|named|called|word|means|includes?|take[sn]? place|the other|\w+er one"
-    r"|explains?|applies|differently|refers?|occur|related|(?:an|another) example)\b"
+    r"|explains?|applies|differently|refers?|occur|related|(?:an|another) example"
+    r"|one of)\b"
 )
 _CLAUSE_JOINTS = (",", "that", "since", "because", "when", ":", ";")
 _SUBJECT_TAGS = ("DT", "NN", "JJ", "CD", "VBG")
@@ -185,6 +187,8 @@ def _events(
         yield from event(sentence, _last_clause(sentence, stop), link["noun"])
     if earlier and (link := _POINTS_BACK.fullmatch(before)):
         yield from event(earlier, _last_clause(earlier, len(earlier.tokens) - 1), link["noun"])
+    if earlier and before in ("this", "such") and _event_noun(term):
+        yield from event(earlier, _last_clause(earlier, len(earlier.tokens) - 1), None)
     if later and after == "." and (link := _OPENS_LATER_CLAUSE.match(" ".join(later.tokens.words))):
         noun = link["noun"] if link["noun"] not in GENERAL_NOUNS | {"case"} else ""
         if noun or not link["noun"]:
@@ -223,7 +227,7 @@ def _last_clause(sentence: Sentence, stop: int) -> range:
     joints = (
         i + 1
         for i in range(stop - 1)
-        if words[i] in _CLAUSE_JOINTS and not (words[i] == "that" and tags[i - 1][:2] == "NN")
+        if words[i] in _CLAUSE_JOINTS and (words[i] != "that" or tags[i - 1] == "VBD")
     )
     starts = sorted({*joints, *clause_starts(sentence, stop)}, reverse=True)
     return range(next((i for i in starts if _is_clause(sentence, range(i, stop))), 0), stop)
@@ -234,7 +238,8 @@ def _is_clause(sentence: Sentence, span: range) -> bool:
     words, tags = sentence.tokens.words, sentence.labels.tag
     verb = next((i for i in span if tags[i] in FINITE), span.start)
     subject = range(span.start, verb)
-    if not subject or any(words[i] in _CLAUSE_JOINTS or tags[i][0] == "W" for i in subject):
+    is_relative = span.start > 0 and any(tags[i][0] == "W" for i in subject)
+    if not subject or is_relative or any(words[i] in _CLAUSE_JOINTS for i in subject):
         return False
     return tags[span.start].startswith(_SUBJECT_TAGS) or words[span.start] in (
         "only",
@@ -344,7 +349,7 @@ def _of_sort(sentence: Sentence, sort: range, span: range) -> Iterator[Descripti
         if x not in ("other", "certain", "second", "third")
     ]
     text = " ".join(kept)
-    if kept and {"same", "next", "another", "opposite", *SAYS_NO_SORT}.isdisjoint(kept):
+    if kept and (NOT_DEFINING | SAYS_NO_SORT).isdisjoint(kept):
         noun = words[head_of(sentence, sort)]
         relative = "who" if is_of_sort(noun, "person") else "that"
         opening = f"{pointed_at(text) if is_pointed else text} {relative}"
@@ -356,6 +361,12 @@ def _describes(term: Phrase, description: Description) -> bool:
     sentence = description.sentence
     own = sentence.text_of(description.span) if description.span else ""
     if len(own.split()) not in _WORDS or len(stems_of(description.text)) < _FEWEST_STEMS:
+        return False
+    if (
+        not term.is_plural
+        and re.search(r"\b(?:that|which) they\b", own)
+        and not description.is_clause
+    ):
         return False
     if description.is_guess and re.match("ha(?:s|d|ve) ", own):
         return False  # other things have it too

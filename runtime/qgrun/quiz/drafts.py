@@ -114,6 +114,7 @@ def in_view_of(sentences: Sentences, drafts: Iterable[Candidate]) -> Iterator[Ca
     but elsewhere it mostly dates an anecdote."""
     sizes = Counter(x.section[0] for x in sentences.all)
     past = Counter(x.section[0] for x in sentences.all if "VBD" in x.labels.tag)
+    openings = {x.section[0]: x for x in reversed(sentences.all)}  # mostly anecdotes
     terms = {stems_of(x.text_of(span)) for x in sentences.all for span in x.term_spans}
     with_terms = set[int]().union(*map(sentences.holding, terms))
     for draft in drafts:
@@ -126,4 +127,5 @@ def in_view_of(sentences: Sentences, drafts: Iterable[Candidate]) -> Iterator[Ca
             gain += _CENTRAL * (len(sentences.holding(stems_of(answer.head))) > 1)
         if not answer.is_term:
             gain += _CENTRAL * (answer.sentence.number in with_terms)
+            gain -= 2 * _CENTRAL * (answer.sentence.context is openings[source].context)
         yield replace(draft, merit=draft.merit + gain)

@@ -9,7 +9,7 @@ from qgrun.quiz.items import BLANK
 from qgrun.quiz.phrases import Phrase, phrase_at, phrases_in
 from qgrun.quiz.references import dangles, named, presuming, unlinked
 from qgrun.quiz.sentences import Sentence, Sentences
-from qgrun.quiz.wording import Wording, is_supposing, leaning
+from qgrun.quiz.wording import Wording, is_supposing, leaning, telling_stems
 from qgrun.quiz.words import capitalised
 from qgrun.text.analysis.candidates import UNITS
 from qgrun.text.analysis.tree import SUBJECTS
@@ -37,6 +37,7 @@ _AFTERTHOUGHT = re.compile(r",? (?:after|from|because of|and (?:it|they|we|he|sh
 _FRONTED = re.compile(r"^\w+ (?:this|these) \w+, ")
 _SUCH = re.compile(r"(?<=\w )such (?=\w+s\b)(?!as\b)")
 _OPENING_WORDS = 8  # a pronoun among these is taken to point at the sentence before
+_BARE_STEMS = 3
 _PREFIX_DOUBT = 0.07
 _EXAMPLES = re.compile(r"\b(?:such as|including|includes?|like|notably)\b[^,]*$")
 
@@ -79,12 +80,28 @@ def as_blank(answer: Phrase, sentences: Sentences) -> Wording | None:
         if not dangles(filled, sentence):
             is_step = bool(_STEP.search(statement))  # it follows from what is left out
             found.append(Wording(text, leaning(text, answer) + 0.1 * is_step))
+            if later := _explanation(answer, statement, sentences):
+                found[-1] = Wording(
+                    f"{text} {later}", _PREFIX_DOUBT + leaning(f"{text} {later}", answer)
+                )
         elif dangles(" ".join(opening), sentence) and _opens(statement, sentence):
             for lead in _leads(sentence, sentences, 1 + answer.is_term):
                 doubt = _PREFIX_DOUBT + lead.doubt * (0.35 if answer.is_term else 2)
                 found.append(Wording(f"{lead.text} {text}", doubt + 0.002 * len(text.split())))
     sound = (x for x in found if len(x.text.split()) in _WORDS and not answer.is_in(x.text))
     return min(sound, key=lambda wording: wording.doubt, default=None)
+
+
+def _explanation(answer: Phrase, statement: str, sentences: Sentences) -> str | None:
+    """The next sentence, if the statement does little but name a term: "One remedy is dredging"."""
+    later = sentences.after(answer.sentence)
+    is_last = statement.endswith(f"{BLANK}.") and answer.sentence.text.endswith(f"{answer.text}.")
+    if not (later and answer.is_term and is_last) or later.term_spans or answer.is_in(later.text):
+        return None
+    is_bare = len(telling_stems(statement)) <= _BARE_STEMS and not _NAMING.search(
+        statement.partition(BLANK)[0]
+    )
+    return later.text if is_bare else None
 
 
 def _opens(statement: str, sentence: Sentence) -> bool:

@@ -53,7 +53,10 @@ class Gloss:
     def _written(self, span: range) -> str:
         """With the article that it lacks, after "this" or in "a map, or mental picture"."""
         text, tags = resolved(self.sentence, span, self._head), self.sentence.labels.tag
-        if self.sentence.tokens.words[span.start - 1] == "this":
+        before = self.sentence.tokens.words[span.start - 1]
+        if before == "our":
+            return f"the {text}"
+        if before in ("this", "its", "their") and not self.is_plural:
             return pointed_at(text)
         is_counted = self.term.article in ("a", "an") or is_of_sort(self.noun, "person")
         is_bare = tags[span.start] == "JJ" and not self.is_plural

@@ -102,6 +102,7 @@ class Phrase:
         words, tags = self.sentence.tokens.words, self.sentence.labels.tag
         qualifies = "".join(tags[self.span.stop :][:1]).startswith("NN")
         is_stated = words[self.span.start - 1] in ("is", "are", "was", "were", "be")
+        is_stated &= "W" not in "".join(tags[self.span.stop :][:2])
         return tags[self.span[-1]] in ("JJ", "VBN") and (qualifies or is_stated)
 
     @property

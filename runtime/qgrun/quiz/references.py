@@ -27,12 +27,16 @@ _ANTECEDENTS = {
 _NOUN_TAGS = {"they": "NNS", "them": "NNS", "their": "NNS", "it": "NN", "its": "NN"}
 _OUR_TAGS = {"is": "VBZ", "anyone": "PRP", "everyone": "PRP"}
 _PERSONAL = word_set("he she it they him them")
-_OBJECT = re.compile(r"\b(?:him|them|it(?=[,.?]| (?:in|to|at|on|as|with|from|by)\b))\b")
+_OBJECT = re.compile(r"\b(?:him|them|it(?=[,.?]| (?:in|to|at|on|as|with|from|by|into)\b))\b")
 _EMPTY_IT = re.compile(
-    r"\bit(?= takes \w+ (?:to|for)\b| (?:is |was )?\w+(?:ble|ult|al|sy) to\b)", re.I
+    r"\bit(?= takes \w+ (?:to|for)\b| (?:is |was )?\w+(?:ble|ult|al|sy) to\b"
+    r"| (?:hard|easi)\w* (?:to|for)\b)",
+    re.I,
 )
 _COUNTED = re.compile(r"(?:any|some|many|most|each|both|about \w+) (?:then |also )?(\w+)", re.I)
-_CONJUNCTIONS = word_set("because since if when while although though that as once until before")
+_CONJUNCTIONS = word_set(
+    "because since if when while although though that as once until before than"
+)
 _COMPARING = word_set(
     "also another other others same later earlier again instead too either neither both further "
     "similar opposite alternative different differently next rest remaining result example "
@@ -57,7 +61,7 @@ _OPENING_LINK = re.compile(rf"^(?:(?:but|and|so|yet) |(?:{_LINK}),? )", re.I)
 _FRONTED_LINK = re.compile(rf"^((?:By|In|With|When|If|During|After|At|On) [^,]+), (?:{_LINK}),")
 _ASIDE = re.compile(
     rf", (?:{_LINK})(?:,(?! (?:and|but) )|(?=[,.]))"
-    r"|(?<!,)(?<!and)(?<![Bb]y) (?:also|therefore|then)\b"
+    r"|(?<!,)(?<!and)(?<![Bb]y) (?:also|therefore|then)\b| instead(?=[.?]|$)"
 )
 
 
@@ -76,35 +80,31 @@ def named(text: str, sentence: Sentence) -> str:
 
 
 def dangles(text: str, sentence: Sentence) -> bool:
-    """Whether a word points at something that `text`, which draws on `sentence`, does not name.
-    Only a possessive can stand for the subject of its own clause."""
-    tags = _tags(sentence)
-    if (opener := _COUNTED.match(text)) and tags.get(opener[1], "").startswith(("VB", "MD")):
+    """Whether a word points at something that `text`, which draws on `sentence`, does not name."""
+    known = _tags(sentence)
+    if (opener := _COUNTED.match(text)) and known.get(opener[1], "").startswith(("VB", "MD")):
         return True
-    seen, nouns, verbs, last = set[str](), 0, 0, ""
-    before: list[str] = []
-    for word in re.findall(r"\w+", _EMPTY_IT.sub("", text).lower()):
-        if word in _ANTECEDENTS and seen.isdisjoint(_ANTECEDENTS[word]):
-            return True
-        if word in ("its", "their") and _lacks_owner(word, before):
-            return True
-        is_object = word in ("him", "them", "it") and last.startswith(("VB", "IN", "TO"))
-        is_governed = word == "them" and last == "IN"  # so that it cannot mean the only plural
-        if is_governed and "CC" not in seen and before.count("NNS") < 2:
-            return True
-        is_late = verbs + nouns > 1 if is_object else not seen.isdisjoint(("CC", "WDT", "WRB"))
-        if (
-            word in _PERSONAL
-            and not (verbs and is_late)
-            and not (is_governed and before.count("NNS") > 2)
-        ):
-            return True
-        tag = "CC" if word in _CONJUNCTIONS else tags.get(word, "")
-        verbs += tag.startswith("VB") and tag != "VBG" and not last.startswith("VB")
-        nouns += bool(verbs) and tag.startswith(("NN", "PERSON"))
-        seen.add(last := tag)
-        before.append(tag)
-    return not all(_repeats(text, match, tags) for match in _POINTING.finditer(text))
+    words = re.findall(r"\w+", _EMPTY_IT.sub("", text).lower())
+    tags = ["CC" if word in _CONJUNCTIONS else known.get(word, "") for word in words]
+    if any(_is_loose(word, tags[:i]) for i, word in enumerate(words) if word in _ANTECEDENTS):
+        return True
+    return not all(_repeats(text, match, known) for match in _POINTING.finditer(text))
+
+
+def _is_loose(pronoun: str, before: list[str]) -> bool:
+    """Whether nothing can be what it means. `before` has the tags of the words before it. Only a
+    possessive can stand for the subject of its own clause."""
+    nouns = [i for i, tag in enumerate(before) if tag in _ANTECEDENTS[pronoun]]
+    if not nouns or pronoun not in _PERSONAL:
+        return not nouns or (pronoun in ("its", "their") and _lacks_owner(pronoun, before))
+    verb = next((i for i, tag in enumerate(before) if tag[:2] == "VB" and tag != "VBG"), None)
+    if verb is None:
+        return not (pronoun == "them" and len(nouns) > 2)  # "roads, ports and links between them"
+    has_clauses = not {"CC", "WDT", "WRB"}.isdisjoint(before)
+    if pronoun in ("him", "them", "it") and before[-1].startswith(("VB", "IN", "TO")):
+        is_second_verb = any(tag[:2] == "VB" for tag in before[verb + 1 :])
+        return nouns[-1] < verb and not (has_clauses and is_second_verb)
+    return not (has_clauses or before[-1].startswith("NN"))  # or as in "the tools they carry"
 
 
 def _lacks_owner(possessive: str, before: list[str]) -> bool:
@@ -150,7 +150,7 @@ def resolved(sentence: Sentence, span: range, head: int) -> str:
 def presuming(text: str, sentence: Sentence) -> float:
     """The doubt that comes of words such as "also", "them" and a bare "the colony"."""
     tags, words = _tags(sentence), re.findall(r"[\w'’-]+|[,.?]", text.lower())
-    doubt = 0.15 * len(_COMPARING.intersection(words_of(text))) + 0.15 * len(_OBJECT.findall(text))
+    doubt = 0.15 * len(_COMPARING.intersection(words_of(text))) + 0.25 * len(_OBJECT.findall(text))
     if "than" not in words:
         doubt += 0.2 * any(
             a in ("a", "much", "far") and tags.get(b) == "JJR" for a, b in pairwise(words)

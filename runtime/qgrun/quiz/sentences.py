@@ -103,8 +103,11 @@ def _mended(labels: Annotation, tokens: Tokens, terms: Iterable[tuple[int, int]]
         after = tags[i : i + 4] if i else []
         if after[:1] == ["NNS"] and {"VBZ", "VBP", "VBD", "MD"}.isdisjoint(tags[: i + 2]):
             tags[i] = "VBZ"
-        elif after[:2] == [",", "VBZ"] and "WDT" in after and tokens.words[i - 1].endswith("s"):
-            tags[i + 1] = "NNS"
+        elif after[:2] == [",", "VBZ"] and tokens.words[i - 1].endswith("s"):
+            tags[i + 1] = "NNS" if {"WDT", "VBN", "VBD"} & set(after) else "VBZ"
+    verb = next((i for i, tag in enumerate(tags) if not tag.startswith(("DT", "JJ", "NN"))), 0)
+    if verb and tags[verb : verb + 2] == ["VBN", "DT"]:  # a participle takes no object
+        tags[verb] = "VBD"
     return msgspec.structs.replace(labels, tag=tags)
 
 

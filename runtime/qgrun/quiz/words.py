@@ -16,6 +16,10 @@ FUNCTION_WORDS = word_set(
     "until upon within across along against toward towards there also only very more most much "
     "many often usually sometimes now still just s t"
 )
+_UNCOUNTED = word_set(
+    "equipment machinery software information knowledge evidence research advice behaviour "
+    "behavior damage support help money wealth land waste water energy heat discomfort"
+)
 _ROOT_LETTERS = 6
 _PREFIX = re.compile("co[mn]|inter|trans|pr[eo]|dis|sub")
 _SUFFIX = re.compile("(?:ion|ent|ant|[ae]nc|it|ity|ical?|er|or|al|ic|at|ur|iv|ism|ar|ary|ory)$")
@@ -104,7 +108,10 @@ def with_article(noun: str) -> str:
 
 def pointed_at(noun: str) -> str:
     """What may stand for "this" and the noun phrase: "a fall in price", "the bending of light"."""
-    return f"the {noun}" if re.match(r"\w+ing(?: of |$)", noun) else with_article(noun)
+    head = noun.partition(" of ")[0].rpartition(" ")[2]
+    if head in _UNCOUNTED:
+        return noun
+    return f"the {noun}" if head.endswith("ing") else with_article(noun)
 
 
 def capitalised(text: str) -> str:

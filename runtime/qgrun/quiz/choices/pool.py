@@ -88,6 +88,8 @@ class Pool:
             defined.term if defined else next((x for x in [phrase, *mentions] if x.is_term), None)
         )
         nouns = nouns_for(marked or phrase, self._sentences)
+        if defined and defined.is_event:
+            nouns = [x for x in nouns if x != "device"] or ["process"]
         if not nouns and phrase.form == "name" and entity in _ENTITY_NOUNS:
             nouns = [_ENTITY_NOUNS[entity]]
         head = self._vectors.mean([phrase.head])

@@ -20,6 +20,7 @@ _LIKE = 0.55  # and above which it is as like as a wrong choice need be
 _WIDER = 0.7  # the kinship of a class that may include the answer
 _UNFAMILIAR = 0.8
 _ON_TOPIC = 0.5  # the cosine of a list that is about the same subject as a passage
+_SOME = ("some", "many", "most", "one", "others")  # of what the sentence before has named
 _CLASSIFYING = re.compile(
     r"(?!ordinary|typical|normal|usual|general|special)\w+(?:-|(?:al|ic|ary|ory|ive)$)"
 )
@@ -200,10 +201,10 @@ def _offered(rival: _Rival, fit: float, answer: Entry, in_gap: bool) -> Offer | 
     if phrase.form == "name" and text.islower():
         text, fit = (
             " ".join(x if x in FUNCTION_WORDS else x.capitalize() for x in text.split()),
-            fit - 0.08,
+            fit - 0.15,
         )
     elif phrase.form != "name" and text[0].isupper():
-        fit -= 0.1
+        fit -= 0.1 if text.isupper() else 0.3
     return Offer(text, article, min(fit, 1))
 
 
@@ -216,6 +217,8 @@ def _may_include(other: Phrase, term: Phrase, is_listed: bool) -> bool:
     if other.head != term.head and stem(term.head) in stems_of(
         sentence.context[other.end : sentence.tokens.ends[-1]]
     ):
+        return True
+    if sentence.number == own.number - 1 and own.tokens.words[0] in _SOME and other.is_plural:
         return True
     heading = stems_of(own.section[1])
     if is_listed or term.stems <= heading:
