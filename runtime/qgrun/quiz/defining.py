@@ -149,8 +149,9 @@ def parts_of(sentence: Sentence, span: range) -> list[range]:
 def is_slight(sentence: Sentence, span: range) -> bool:
     """Whether it says too little to define anything: "a process", "smaller units", "the skin"."""
     if head_of(sentence, span) == span[-1]:
-        is_definite = sentence.tokens.words[span.start] == "the" and len(span) < 4
-        if is_definite or {"JJR", "CD"} & set(sentence.labels.tag[span.start : span.stop]):
+        tags = set(sentence.labels.tag[span.start : span.stop])
+        is_definite = sentence.tokens.words[span.start] == "the" and not tags & {"POS", "JJS"}
+        if is_definite or tags & {"JJR", "CD"}:
             return True
     return len(span) < 6 and len(telling_stems(sentence.text_of(span))) < 2
 

@@ -21,6 +21,7 @@ from qgrun.quiz.describing import Description, description_of
 from qgrun.quiz.glosses import Gloss
 from qgrun.quiz.items import CHOICES
 from qgrun.quiz.phrases import Phrase, phrase_at
+from qgrun.quiz.references import SUMMING_UP
 from qgrun.quiz.sentences import Sentences
 from qgrun.quiz.words import (
     FUNCTION_WORDS,
@@ -99,7 +100,8 @@ class Definition:
         whose members are not named."""
         opener = self.wording.sentence.tokens.words[0]
         is_added = self.wording.sentence is not self.term.sentence and opener in ("it", "they")
-        return is_added or (self.is_statement and self.wording.noun in PARTITIVES)
+        is_summed_up = opener == "this" and self.wording.noun in SUMMING_UP and not self.is_event
+        return is_added or (self.is_statement and (is_summed_up or self.wording.noun in PARTITIVES))
 
     @property
     def is_vague(self) -> bool:
@@ -186,7 +188,7 @@ class Definitions:
             for other in (*spare, *_near(self.all, right))
             if _are_distinct(right, other)
             and not _may_be_case_of(other, right)
-            and (texts := other.forms[right.is_plural])
+            and (texts := other.forms[right.is_plural] or other.forms[right.term.is_plural])
         }
 
         def likeness(text: str) -> float:
@@ -197,7 +199,7 @@ class Definitions:
             if other in spare:
                 likeness -= _STAND_IN_COST
             if other.is_in_passing:  # it may be true of other things too
-                likeness -= 3 * _ODD_COST
+                likeness -= 4 * _ODD_COST
             if _names_something(text) != _names_something(right.text):
                 likeness -= _ODD_COST
             return likeness - _RENUMBERED_COST * (other.is_plural != right.is_plural)
@@ -234,6 +236,8 @@ def _near(found: list[Definition], centre: Definition) -> list[Definition]:
 def may_overlap(one: Definition, other: Definition) -> bool:
     """Whether what defines either may be true of the other."""
     if any(roots_of(a.term.stems) <= roots_of(b.stems) for a, b in ((one, other), (other, one))):
+        return kinship(one.sort, other.sort) > _SAME_SORT
+    if any(x.text.startswith("any") for x in (one, other)):
         return kinship(one.sort, other.sort) > _SAME_SORT
     is_process = one.term.is_process and other.term.is_process
     return is_process and (_may_be_case_of(one, other) or _may_be_case_of(other, one))

@@ -32,7 +32,7 @@ _FEWEST_STEMS = 3
 _EVENT = (
     "(?P<noun>process|effect|practice|technique|method|device|disease|condition|reaction|system"
     "|approach|phenomenon|strategy|arrangement|situation|principle|procedure|policy|change|event"
-    "|tactic)"
+    "|tactic|step|trick|crime|response|behaviour|behavior|habit|custom|limitation|state)"
 )
 _ARTICLE = r"(?: (?:an?|the|his|her|its|their))?"
 # What stands before a term whose clause comes after it, before it, or in the sentence before.
@@ -170,9 +170,15 @@ def _events(
     before, after = " ".join(words[: span.start]), " ".join(words[span.stop :])
 
     def event(source: Sentence, clause: range, noun: str | None) -> Iterator[Description]:
-        noun = "technique" if noun == "device" else noun or _event_noun(term) or "situation"
+        noun = (
+            "technique" if noun in ("device", "trick") else noun or _event_noun(term) or "situation"
+        )
         stop = phrase_end(source, clause.start)
         is_whole = stop >= clause.stop or source.tokens.words[stop + 1 :][:1] == ["but"]
+        if not is_whole and source.labels.tag[stop : stop + 2] == [",", "VBG"]:
+            clause, is_whole = range(clause.start, stop), True
+        if source.tokens.words[clause.start : clause.start + 1] == ["such"]:
+            clause = clause[1:]
         if is_whole and _is_clause(source, clause) and not (term.is_plural or term.is_adjective):
             yield Description(f"{with_article(noun)} in which", source, clause, noun, True)
 

@@ -9,8 +9,8 @@ from qgrun.quiz.items import BLANK
 from qgrun.quiz.phrases import Phrase, phrase_at, phrases_in
 from qgrun.quiz.references import dangles, named, presuming, unlinked
 from qgrun.quiz.sentences import Sentence, Sentences
-from qgrun.quiz.wording import Wording, is_supposing, leaning, telling_stems
-from qgrun.quiz.words import capitalised
+from qgrun.quiz.wording import Wording, is_supposing, leaning
+from qgrun.quiz.words import capitalised, stems_of
 from qgrun.text.analysis.candidates import UNITS
 from qgrun.text.analysis.tree import SUBJECTS
 
@@ -98,7 +98,7 @@ def _explanation(answer: Phrase, statement: str, sentences: Sentences) -> str | 
     is_last = statement.endswith(f"{BLANK}.") and answer.sentence.text.endswith(f"{answer.text}.")
     if not (later and answer.is_term and is_last) or later.term_spans or answer.is_in(later.text):
         return None
-    is_bare = len(telling_stems(statement)) <= _BARE_STEMS and not _NAMING.search(
+    is_bare = len(stems_of(statement)) <= _BARE_STEMS and not _NAMING.search(
         statement.partition(BLANK)[0]
     )
     return later.text if is_bare else None

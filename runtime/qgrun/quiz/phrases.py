@@ -84,6 +84,8 @@ class Phrase:
         # The annotator takes rare plurals for singulars, and "rickets" for a plural.
         is_spelled = singular(self.head) != self.head
         if self.form == "noun" and self.head.endswith("s"):
+            before = " ".join(self.sentence.tokens.words[: self.span.start])
+            is_spelled |= bool(re.search(r"\b(?:are|were) (?:called|known as|termed)$", before))
             is_tagged = is_spelled or (is_tagged and bool(re.search("[^st]is$", self.head)))
         elif self.form == "noun":
             is_tagged &= self.head.endswith(("a", "ae", "i", "men", "ren", "people"))
@@ -108,7 +110,7 @@ class Phrase:
     @property
     def is_process(self) -> bool:
         """By its ending, since the names of most processes are too rare to have a vector."""
-        return self.head.endswith(("tion", "sion", "sis", "ing", "ence")) and not self.article
+        return self.head.endswith(("tion", "sion", "sis", "ing")) and not self.article
 
     @property
     def is_measure(self) -> bool:

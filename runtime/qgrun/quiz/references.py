@@ -15,7 +15,7 @@ _POINTING = re.compile(
     r"|by then|this|these|those(?! (?:who|that|of)\b)|such(?! as)|here|following"
     r"|former|latter|himself|herself|ones|(?:above|below)(?! \w)"
     r"|the (?:first|second|third|two|three)(?=$|[,.?]| (?:is|was|are|were|at|in)\b)"
-    r"|(?<=\w )(?<!er )one(?= (?:about|in|on|\w+ed|left) \D|[,.?]))\b",
+    r"|(?<=\w )(?<!er )one(?= (?:about|in|on|\w+ed|left|was) \D|[,.?]))\b",
     re.I,
 )
 # The tags of what each pronoun can stand for.
@@ -25,7 +25,7 @@ _ANTECEDENTS = {
     **dict.fromkeys(("it", "its"), ("NN", "NNP")),
 }
 _NOUN_TAGS = {"they": "NNS", "them": "NNS", "their": "NNS", "it": "NN", "its": "NN"}
-_OUR_TAGS = {"is": "VBZ", "anyone": "PRP", "everyone": "PRP"}
+_OUR_TAGS = {"is": "VBZ", "anyone": "PRP", "everyone": "PRP", "others": "PRP"}
 _PERSONAL = word_set("he she it they him them")
 _OBJECT = re.compile(r"\b(?:him|them|it(?=[,.?]| (?:in|to|at|on|as|with|from|by|into)\b))\b")
 _EMPTY_IT = re.compile(
@@ -42,13 +42,13 @@ _COMPARING = word_set(
     "similar opposite alternative different differently next rest remaining result example "
     "return follow followed successor rival victor"
 )
-_SUMMING_UP = word_set(
+SUMMING_UP = word_set(
     "idea claim matter danger problem method practice process effect device solution answer "
-    "question approach argument theory system change event reason difference technique term"
+    "question approach argument theory system change event reason difference technique term view"
 )
 # "Proposed a simpler approach" leaves it to the next sentence to say what was proposed.
 _UNTOLD = re.compile(
-    rf"\ban? (?:\w+ ){{0,2}}(?:{'|'.join(sorted(_SUMMING_UP))}|relationship|state|example|way)"
+    rf"\ban? (?:\w+ ){{0,2}}(?:{'|'.join(sorted(SUMMING_UP))}|relationship|state|example|way)"
     r"(?=[.?]| (?:in \d|was|excavated))"
 )
 _SPECIFYING = word_set(f"of that which who called known between {BLANK}")
@@ -95,6 +95,8 @@ def _is_loose(pronoun: str, before: list[str]) -> bool:
     """Whether nothing can be what it means. `before` has the tags of the words before it. Only a
     possessive can stand for the subject of its own clause."""
     nouns = [i for i, tag in enumerate(before) if tag in _ANTECEDENTS[pronoun]]
+    if before[-2:] in (["NN", "IN"], ["NNS", "IN"]) and pronoun in _PERSONAL and len(nouns) < 3:
+        nouns = [i for i in nouns if i != len(before) - 2]  # "a form of it" is not the form's
     if not nouns or pronoun not in _PERSONAL:
         return not nouns or (pronoun in ("its", "their") and _lacks_owner(pronoun, before))
     verb = next((i for i, tag in enumerate(before) if tag[:2] == "VB" and tag != "VBG"), None)
@@ -157,7 +159,7 @@ def presuming(text: str, sentence: Sentence) -> float:
         )
     doubt += 0.3 * bool(_UNTOLD.search(text))
     for noun, is_subject in bare_definites(text, sentence):
-        doubt += 0.25 if noun in _SUMMING_UP else 0.12 if is_subject else 0.04
+        doubt += 0.25 if noun in SUMMING_UP else 0.12 if is_subject else 0.04
     return doubt
 
 

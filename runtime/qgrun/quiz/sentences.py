@@ -71,6 +71,8 @@ class Sentence:
     def is_list_comma(self, place: int) -> bool:
         """As in "a long, thin wire" and "salts, fats and sugars"."""
         before, after = self.labels.tag[place - 1], " ".join(self.labels.tag[place + 1 : place + 9])
+        if after.startswith("VBG CC VBG") and before in ("VBG", "NN"):
+            return True
         if before == "JJ" and after.startswith(("JJ", "RB", "VBG")):
             return True
         return bool(

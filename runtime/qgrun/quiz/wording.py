@@ -110,6 +110,8 @@ def as_question(question: str, answer: Phrase) -> Wording | None:
         doubt += 0.3  # a month or a day, of no year
     if answer.entity == "PERSON" and asked_noun(question):
         doubt += 0.2  # "which Swedish chemist" rules out most other people
+    if answer.entity == "PERSON" and not re.search(r"\d| [A-Z]", question):
+        doubt += 0.06 * max(_FULL_STEMS - len(telling_stems(question)), 0)
     if is_supposing(sentence) and not (answer.is_term or answer.is_year):
         doubt += 0.3
     clause = sentence.text_of(sentence.clause_at(answer.root))

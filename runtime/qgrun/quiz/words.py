@@ -29,7 +29,7 @@ _PLURALS = (
     ("(?<=[rl]i)um|(?<=[de]ri)on", "a"),
     ("(?<=s)is", "es"),
     ("(?<=[^aeiou])y", "ies"),
-    ("(?<=lea|hal)f", "ves"),
+    ("(?<=lea|hal|hel)f", "ves"),
     ("(?<!hu)man", "men"),
     ("(s|x|(?<!ma|ar)ch|sh|[dng]o)", r"\1es"),
 )
@@ -39,7 +39,7 @@ _SINGULARS = (
         r"\1",
     ),
     ("(?<=..)ies", "y"),
-    ("(?<=lea|hal)ves", "f"),
+    ("(?<=lea|hal|hel)ves", "f"),
     ("(ss|x|ch|sh|[bdgnt]o)es", r"\1"),
     ("(?<=..)s", ""),
 )

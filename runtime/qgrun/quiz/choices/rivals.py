@@ -223,6 +223,6 @@ def _may_include(other: Phrase, term: Phrase, is_listed: bool) -> bool:
     heading = stems_of(own.section[1])
     if is_listed or term.stems <= heading:
         return False
-    is_contrast = sentence.labels.tag[other.span.start] == "JJ"
+    is_contrast = sentence.labels.tag[other.span.start] in ("JJ", own.labels.tag[term.span.start])
     is_near = sentence.section == own.section and other.head == term.head and not is_contrast
     return is_near or other.stems <= heading
