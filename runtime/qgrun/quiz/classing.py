@@ -6,7 +6,11 @@ from collections.abc import Iterator
 
 from qgrun.quiz.choices.kinds import kinds_of
 from qgrun.quiz.choices.sorts import Sort, Sorts
-from qgrun.quiz.defining import CALLED, PARTITIVES, SAYS_NO_SORT, head_of, noun_after, noun_before
+from qgrun.quiz.defining import CALLED, SAYS_NO_SORT, noun_after, noun_before
+from qgrun.quiz.extents import (
+    PARTITIVES,
+    head_of,
+)
 from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.sentences import Sentence, Sentences
 from qgrun.text.analysis.tokens import word_set

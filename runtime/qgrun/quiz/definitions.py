@@ -12,12 +12,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from qgrun.quiz.actions import actions, later_actions
 from qgrun.quiz.choices.matching import Choices, stands_out
 from qgrun.quiz.choices.sorts import Sort, Sorts, kinship
 from qgrun.quiz.choices.vectors import Vector, WordVectors, unit
 from qgrun.quiz.classing import nouns_for, sort_of
-from qgrun.quiz.defining import PARTITIVES, definitions_in, stand_ins
-from qgrun.quiz.describing import Description, description_of
+from qgrun.quiz.defining import definitions_in
+from qgrun.quiz.describing import Description, describes
+from qgrun.quiz.events import events
+from qgrun.quiz.extents import (
+    PARTITIVES,
+    stand_ins,
+)
 from qgrun.quiz.glosses import Gloss
 from qgrun.quiz.items import CHOICES
 from qgrun.quiz.phrases import Phrase, phrase_at
@@ -41,6 +47,7 @@ _LENGTH_COST = 0.3
 _ODD_COST = 0.1  # of a name among common nouns
 _RENUMBERED_COST = 0.05
 _STAND_IN_COST = 0.25  # of a phrase that defines no term
+_IN_PASSING_COST = 0.4
 _HINT_COST = 0.25
 _REUSE_COST = 0.08
 _ECHO_WORTH = 0.5  # of repeating a word of the term, where the right definition does
@@ -108,6 +115,11 @@ class Definition:
         return len(self.stems | stems_of(self.wording.noun)) < _BRIEF_STEMS
 
     @property
+    def is_wide(self) -> bool:
+        """Whether other terms may be cases of it: "any microbe that causes disease"."""
+        return self.text.startswith("any")
+
+    @property
     def is_brief(self) -> bool:
         return len(self.stems) <= _BRIEF_STEMS and not self.is_statement
 
@@ -134,19 +146,20 @@ def _wordings(sentences: Sentences) -> Iterator[tuple[Phrase, Gloss | Descriptio
         for span in sentence.term_spans:
             term = phrase_at(sentence, span)
             quoted = found[term.span][1].text if term.span in found else ""
-            if len(stems_of(quoted)) > _BRIEF_STEMS or term.form not in ("noun", "name"):
+            if len(stems_of(quoted)) > _BRIEF_STEMS or not (told := _description(term, sentences)):
                 continue
-            description = description_of(term, sentences)
-            is_fuller = (
-                description
-                and description.sentence is sentence
-                and description.noun
-                and not description.is_guess
-            )
-            if description and (is_fuller or not quoted):
+            if not quoted or (told.sentence is sentence and not told.is_guess):
                 found.pop(term.span, None)
-                yield term, description
+                yield term, told
         yield from found.values()
+
+
+def _description(term: Phrase, sentences: Sentences) -> Description | None:
+    """The first that is sound, of those that best say what sort of thing the term names."""
+    earlier, later = sentences.before(term.sentence), sentences.after(term.sentence)
+    found = (*events(term, earlier, later), *actions(term), *later_actions(term, later))
+    sound = (x for x in found if term.form in ("noun", "name") and describes(term, x))
+    return min(sound, key=lambda x: (not x.opening, x.is_guess), default=None)
 
 
 class Definitions:
@@ -191,6 +204,8 @@ class Definitions:
             and (texts := other.forms[right.is_plural] or other.forms[right.term.is_plural])
         }
 
+        offers = {x: y for x, y in offers.items() if not stems_of(x) <= stems_of(right.text)}
+
         def likeness(text: str) -> float:
             other = offers[text]
             akin = kinship(other.sort, right.sort)
@@ -199,7 +214,7 @@ class Definitions:
             if other in spare:
                 likeness -= _STAND_IN_COST
             if other.is_in_passing:  # it may be true of other things too
-                likeness -= 4 * _ODD_COST
+                likeness -= _IN_PASSING_COST
             if _names_something(text) != _names_something(right.text):
                 likeness -= _ODD_COST
             return likeness - _RENUMBERED_COST * (other.is_plural != right.is_plural)
@@ -235,9 +250,8 @@ def _near(found: list[Definition], centre: Definition) -> list[Definition]:
 
 def may_overlap(one: Definition, other: Definition) -> bool:
     """Whether what defines either may be true of the other."""
-    if any(roots_of(a.term.stems) <= roots_of(b.stems) for a, b in ((one, other), (other, one))):
-        return kinship(one.sort, other.sort) > _SAME_SORT
-    if any(x.text.startswith("any") for x in (one, other)):
+    pairs = (one, other), (other, one)
+    if any(a.is_wide or roots_of(a.term.stems) <= roots_of(b.stems) for a, b in pairs):
         return kinship(one.sort, other.sort) > _SAME_SORT
     is_process = one.term.is_process and other.term.is_process
     return is_process and (_may_be_case_of(one, other) or _may_be_case_of(other, one))

@@ -24,7 +24,7 @@ from qgrun.results import Result
 
 Rows = Mapping[str, dict[str, Any]]  # for each context, a row that says where it came from
 
-# How often each style is usable, when nothing speaks against it.
+# The merit of each style, when nothing speaks against it.
 _SURENESS: dict[Style, float] = {"meaning": 0.9, "term": 0.9, "gap": 0.82, "model": 0.87}
 _CONFIDENCE_WORTH = 0.5  # of the model's confidence in its own question
 _PLAINLY_DEFINED = 0.25  # what a definition adds to the worth of an unmarked noun
@@ -66,7 +66,7 @@ def from_definition(definition: Definition, rows: Rows) -> tuple[Candidate, Cand
     doubt, worth = 0.1 * definition.is_vague, 0 if term.is_term else _PLAINLY_DEFINED
     if not definition.is_quoted:
         doubt += _REWORDED + _IN_PASSING * definition.is_in_passing
-    as_clue = 0.15 * definition.is_brief + 0.1 * definition.is_vague
+    as_clue = 0.15 * (definition.is_brief or definition.is_wide) + 0.1 * definition.is_vague
     as_answer = 0.08 * (definition.wording.noun == "situation")
     source = definition.wording.sentence
     first, last = sorted((source, term.sentence), key=lambda sentence: sentence.number)

@@ -4,7 +4,11 @@ from dataclasses import dataclass
 
 from qgrun.quiz.agreement import RELATIVES, renumbered_noun, renumbered_rest
 from qgrun.quiz.choices.sorts import is_of_sort
-from qgrun.quiz.defining import head_of, is_slight, parts_of
+from qgrun.quiz.extents import (
+    head_of,
+    is_slight,
+    parts_of,
+)
 from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.references import resolved
 from qgrun.quiz.sentences import Sentence

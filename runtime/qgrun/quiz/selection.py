@@ -18,6 +18,7 @@ _SAMENESS = 0.2  # and when the whole quiz has its style, or answers of its form
 # How much of that each style bears. Definitions are the soundest, and the model varies its own.
 _STYLE_SAMENESS: dict[Style, float] = {"model": 0, "meaning": 0.4, "term": 0.2, "gap": 1}
 _BARRING = 0.07  # and for each good question that could not stand beside it
+_GUARDED = 40  # the most sentences whose questions are thought of in that way
 _AS_GOOD = 0.15  # the merit that a question may lack, and still do in place of another
 _SAME_FACT = 0.7  # the share of their words that two statements of one fact have in common
 
@@ -75,7 +76,7 @@ def _barred(candidates: list[Candidate], count: int) -> dict[Candidate, int]:
     return {
         candidate: sum(
             all(_clash(candidate, x) for x in own)
-            for own in good[: count + 1]
+            for own in good[: min(count, _GUARDED) + 1]
             if own[0].answer.sentence is not candidate.answer.sentence
         )
         for candidate in candidates

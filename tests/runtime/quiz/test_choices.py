@@ -144,6 +144,36 @@ def test_no_choices_are_better_than_poor_ones(choices, question, answer, text):
     assert choices(question, answer, text) is None
 
 
+def test_a_term_gets_terms_of_its_own_sort_first(choices):
+    texts = (
+        "A *reeve* is an official who inspects the banks.",
+        "A *bailiff* is an officer who collects rents. Clerks called *scriveners* wrote deeds.",
+        "A *leat* is a channel that feeds a mill. A *quern* is a tool that grinds corn.",
+        "A *hayward* is a servant who guards the hedges.",
+    )
+    found = choices("What is the term for an official who inspects the banks?", "reeve", *texts)
+    assert not {"leat", "quern"} & set(found.wrong)
+
+
+def test_the_class_that_holds_the_answer_is_never_offered(choices):
+    texts = (
+        "*Centrifugation* is a separation that spins the liquid very fast.",
+        "Much of the work is *separation*.",
+        TERMS,
+    )
+    found = choices("What spins the liquid very fast?", "Centrifugation", *texts)
+    assert "Separation" not in found.wrong
+
+
+def test_a_question_that_swaps_the_doer_and_the_done_is_doubted(read):
+    _, find = read("The flood of spring revealed ancient *querns* under the river bank.")
+    swapped, sound = (
+        as_question(f"What {words} under the river bank?", find("querns"))
+        for words in ("revealed the flood of spring", "did the flood of spring reveal")
+    )
+    assert swapped.doubt > sound.doubt + 0.2
+
+
 def test_no_list_holds_one_thing_twice():
     for kind in all_kinds():
         names = [name for member in kind.members for name in member.names]

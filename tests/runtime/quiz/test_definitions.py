@@ -249,6 +249,11 @@ def test_a_terms_wrong_choices_are_the_other_definitions(defined):
     assert sorted(found.choices(delta).wrong) == sorted(x.text.lower() for x in others)
 
 
+def test_a_part_of_the_right_definition_is_no_wrong_choice(defined):
+    found = defined(*RIVERS, "A *dyke* is a low bank of earth that holds back floods.")
+    assert "a low bank that holds back floods" not in found.choices(found.all[-1]).wrong
+
+
 def test_a_possessive_is_no_part_of_a_term(defined):
     (found,) = defined("The silt that a river carries is called *its load*.").all
     assert found.term.text == "load"

@@ -43,6 +43,11 @@ from qgrun.quiz.wording import is_loose_date, is_passing_date
             "guild",
             "By joining a _____, millers could raise the price of flour.",
         ),
+        (
+            "One remedy is *dredging*. Boats scoop mud from the bed of the river.",
+            "dredging",
+            "One remedy is _____. Boats scoop mud from the bed of the river.",
+        ),
         ("That was wise. He sold oats to the town in 1854.", "1854", None),
         ("Lund was rich. The mill was built in 1854 by one of the first.", "1854", None),
         ("Two farmers from Bergen bought it in 1854.", "1854", None),

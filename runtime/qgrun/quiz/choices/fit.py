@@ -3,6 +3,7 @@
 from qgrun.quiz.choices.kinds import Kind, kinds_of
 from qgrun.quiz.choices.pool import Entry
 from qgrun.quiz.phrases import Phrase
+from qgrun.quiz.wording import is_landmark
 from qgrun.quiz.words import words_of
 from qgrun.text.analysis.candidates import PRONOUNS
 
@@ -23,7 +24,8 @@ def _name_fit(answer: Entry, other: Entry, kind: Kind | None) -> float:
         if _is_monarch(theirs) and not _is_monarch(ours):
             return 0
         acts = theirs.sentence.labels.relation[theirs.root] != "pobj"
-        return (0.95 if acts else 0.8) if other.is_person and is_as_full else 0
+        is_peer = acts and (is_landmark(theirs) or not is_landmark(ours))
+        return (0.95 if is_peer else 0.85) if other.is_person and is_as_full else 0
     if kind:
         return 0.95 if any(x.labels[0] == kind.labels[0] for x in kinds_of(theirs.text)) else 0
     if ours.head == theirs.head:

@@ -81,6 +81,10 @@ def is_of_sort(noun: str, name: str) -> bool:
     return name in _sorts_of(noun)
 
 
+def is_tangible(noun: str) -> bool:
+    return any(name in f"{_TANGIBLE} person".split() for name in _sorts_of(noun))
+
+
 def only_sort(noun: str) -> str:
     """Nothing, unless sorts.txt has it on just one line."""
     names = _sorts_of(noun)
