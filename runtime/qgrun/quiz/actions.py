@@ -21,7 +21,7 @@ from qgrun.quiz.words import plural, pointed_at, singular, stems_of, with_articl
 _DETERMINERS = re.compile(
     r"(?:.* (?:know|found|showed) that ?)?(?:an?|the|this|these|his|her|its|their|(?:\w+ ){1,3}'s)?"
 )
-_RELATIVE = re.compile(r", (?:which|who|that) (?!means |is )")
+_RELATIVE = re.compile(r"(?:, (?:first )?\w+ed [^,]+ )?, (?:which|who|that) (?!means |is )")
 _CLASSES = re.compile(rf" (?:is|are|was|were)(?: {CALLED})?{ARTICLE}$")
 _REASON = re.compile(r"(?:, )?(?:which means that|meaning that|since|because) (?:it|they) ")
 _REASON_FIRST = re.compile(rf"(?:since|because) (it|they) [^,]* , \1 (?:is|are) {CALLED}{ARTICLE}")
@@ -93,7 +93,9 @@ def later_actions(term: Phrase, later: Sentence | None) -> Iterator[Description]
     if not later or later.term_spans:
         return
     words, tags = later.tokens.words, later.labels.tag
-    verb = next((i for i, tag in enumerate(tags) if not tag.startswith(("DT", "JJ", "NN"))), 0)
+    verb = next(
+        (i for i, tag in enumerate(tags) if not tag.startswith(("DT", "JJ", "NN", "CD"))), 0
+    )
     if words[0] == ("they" if term.is_plural else "it") and (span := _predicate(later, 1)):
         if is_last and (noun := _subject_named(term)):
             yield Description(

@@ -204,7 +204,8 @@ def _defines(term: Phrase, span: range) -> bool:
     if is_cut(sentence, span):
         return False
     link = sentence.tokens.words[span.start - 1]
-    if words[0].endswith("ing") and (term.is_process or link in ("means", "involves")):
+    is_gerund = words[0].endswith("ing") and span.start > term.span.start
+    if is_gerund and (term.is_process or link in ("means", "involves")):
         return False  # "rewarding small steps" is no sort of step
     if NOT_DEFINING.intersection(words[:size]) or not is_noun_phrase(sentence, span):
         return False
@@ -216,7 +217,7 @@ def _defines(term: Phrase, span: range) -> bool:
         if is_judged or "main" in words[:size] or len(words) < _PLAIN_WORDS or not is_qualified:
             return False
     is_own = "them" not in words and bool(re.search("NNS (?:WDT|WP|VBG)|WDT .*NNS", " ".join(tags)))
-    is_own = is_own or (term.is_plural and "that" in words)
+    is_own = is_own or (term.is_plural and not {"that", "who"}.isdisjoint(words))
     is_borrowed = re.search(r"\b(?:them|their)\b", text) and not is_own
     if is_borrowed and _has_plural_subject(sentence, span, term):
         return False

@@ -64,7 +64,9 @@ def events(term: Phrase, earlier: Sentence | None, later: Sentence | None) -> It
         yield Description(f"the {link[3]} that", sentence, clause, link[3])
     link = _OPENS_GERUND.match(after)
     if link and (link[0] != ", " or (term.is_process and term.is_bare and span.start > 2)):
-        yield Description("the practice of", sentence, _from(sentence, span.stop, link), "practice")
+        doing = _from(sentence, span.stop, link)
+        noun = "state" if words[doing.start] in ("being", "having") else "practice"
+        yield Description(f"the {noun} of", sentence, doing, noun)
 
 
 def _clauses(

@@ -159,7 +159,8 @@ def _has_main_verb(sentence: Sentence, span: range) -> bool:
         is_apposed = words[span.start - 1] == "," and "VBD" in tags[: span.start]
         is_apposed &= words[0] not in _SUBORDINATING | _NEW_CLAUSE
         is_participle = tags[i] == "VBD" and (is_apposed or not {"VBZ", "VBP"}.isdisjoint(tags))
-        if tags[i] in FINITE and not (is_participle and tags[i + 1 : i + 2] != ["DT"]):
+        agrees = tags[i] != "VBP" or tags[head_of(sentence, span)] != "NN"
+        if tags[i] in FINITE and agrees and not (is_participle and tags[i + 1 : i + 2] != ["DT"]):
             return True
     return False
 

@@ -72,7 +72,8 @@ class Gloss:
         noun = self._written(range(span.start, head + 1))
         if not rest:
             return renumbered_noun(noun, to_plural)
-        if words[rest.start] in ("where", "that") and noun.startswith("the "):  # one of many
+        has_verb = sentence.labels.tag[rest.start + 1 :][:1] in (["VBZ"], ["VBP"], ["VBD"], ["MD"])
+        if (words[rest.start] == "where" or has_verb) and noun.startswith("the "):  # one of many
             noun = noun[4:] if self.is_plural else with_article(noun[4:])
         verb, tags = None, sentence.labels.tag
         for i in rest[:-1]:

@@ -11,6 +11,7 @@ from qgrun.text.analysis.tokens import word_set
 
 _POINTING = re.compile(
     r"^(?:that|those|(?:any|some|many|most|each|one) (?:that|is|are|was|were|has|have))\b"
+    r"|^the (?:\w+est|most \w+|last)(?=,| (?:is|was|are|were|today|to|in)\b)"
     r"|\b(?:(?:in|at|of|to|between|from|by|when|on|for) that(?= \w+\b(?<!of))|doing so|do(?:es)? so"
     r"|by then|this|these|those(?! (?:who|that|of)\b)|such(?! as)|here|following"
     r"|former|latter|himself|herself|ones|(?:above|below)(?! \w)"
@@ -21,7 +22,7 @@ _POINTING = re.compile(
 # The tags of what each pronoun can stand for.
 _ANTECEDENTS = {
     **dict.fromkeys(("he", "she", "him", "her", "his"), ("NNP", "PERSON")),
-    **dict.fromkeys(("they", "them", "their"), ("NNS", "NNPS")),
+    **dict.fromkeys(("they", "them", "their", "themselves"), ("NNS", "NNPS")),
     **dict.fromkeys(("it", "its"), ("NN", "NNP")),
 }
 _NOUN_TAGS = {"they": "NNS", "them": "NNS", "their": "NNS", "it": "NN", "its": "NN"}

@@ -40,7 +40,7 @@ _SINGULARS = (
     ),
     ("(?<=..)ies", "y"),
     ("(?<=lea|hal|hel)ves", "f"),
-    ("(ss|x|ch|sh|[bdgnt]o)es", r"\1"),
+    ("(ss|x|ch|sh|[bcdgt]o|[cm]ano|ero)es", r"\1"),
     ("(?<=..)s", ""),
 )
 

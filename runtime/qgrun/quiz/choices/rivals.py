@@ -125,7 +125,7 @@ class Rivals:
             is_kind = len(phrase.span) == 2 and (tag == "NN" or _CLASSIFYING.match(first))
             is_sibling = singular(phrase.head) == singular(answer.phrase.head)
             return bool(is_kind) and is_sibling and len(answer.phrase.span) > 1
-        return not kinds_of(phrase.text) and other.entity in ("", answer.entity)
+        return not kinds_of(phrase.text) and other.entity == answer.entity != ""
 
     def _from_lists(self, answer: Entry, kind: Kind | None) -> Iterator[tuple[_Rival, float]]:
         """Of its own list, and of those that are named by what it is called."""
