@@ -116,7 +116,8 @@ def _subject_named(term: Phrase) -> str:
     """ "Bank", in "the bank of a canal is called a levee"."""
     words, tags = term.sentence.tokens.words, term.sentence.labels.tag
     head = head_of(term.sentence, range(term.span.start))
-    is_named = _CLASSES.search(" ".join(words[: term.span.start]))
+    before = words[: term.span.start]
+    is_named = _CLASSES.search(" ".join(before)) and "," not in before
     is_agreeing = tags[head] == ("NNS" if term.is_plural else "NN")
     return words[head] if is_named and is_agreeing and words[head] not in SAYS_NO_SORT else ""
 

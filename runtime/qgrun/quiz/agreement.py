@@ -2,13 +2,18 @@
 
 from qgrun.quiz.sentences import Sentence
 from qgrun.quiz.words import plural, singular, with_article
+from qgrun.text.analysis.tokens import word_set
 from qgrun.text.wording.inflection import base_form, third_person
 
 RELATIVES = ("that", "which", "who")
 
 _PLURALS = {"is": "are", "was": "were", "has": "have", "does": "do", "its": "their"}
 _SINGULARS = {many: one for one, many in _PLURALS.items()}
-_UNCLEAR = ("it", "they", "them", "each", "whose", "itself", "themselves", "his", "her")
+# By whether the noun is put in the plural, the pronouns that may mean it.
+_UNCLEAR = {
+    True: word_set("it itself he him his she her whose"),
+    False: word_set("they them themselves each whose"),
+}
 _COUNTED = ("the", "all", "two", "three", "four", "twelve", "several", "and", "or")
 
 
@@ -34,7 +39,7 @@ def renumbered_rest(
     pieces, place = [], sentence.tokens.starts[span.start]
     is_own = verb is not None  # until another clause opens
     for i in span:
-        if (words[i] in _UNCLEAR and (words[i] == "it") == to_plural) or words[i] == "whose":
+        if words[i] in _UNCLEAR[to_plural]:
             return None
         is_own &= i <= (verb or 0) or not (tags[i][0] == "W" or words[i] in ("that", "so", "if"))
         is_verb = is_own and (i == verb or (words[i - 1] in ("and", "or", ",") and i > (verb or 0)))
@@ -46,8 +51,10 @@ def renumbered_rest(
         elif is_verb and tags[i] in (("VBZ",) if to_plural else ("VBP", "VB")):
             if tags[verb or 0] in ("VBZ", "VBP"):
                 word = base_form(words[i], {}) if to_plural else third_person(words[i])
-        elif i == verb and tags[i] not in ("VBD", "MD"):
-            return None
+        elif (
+            is_verb and tags[verb or 0] not in ("VBD", "MD") and (i == verb or words[i - 1] == ",")
+        ):
+            return None  # it may be a verb that is not tagged as one
         if word:
             pieces += [sentence.context[place : sentence.tokens.starts[i]], word]
             place = sentence.tokens.ends[i]

@@ -114,7 +114,7 @@ def compose(pipeline: Pipeline, records: Iterable[object], plan: Plan, changes: 
     else:
         typable = [draft for draft in in_view_of(sentences, drafts) if _is_typable(draft.answer)]
         chosen = select(_best(typable, plan.weighed), plan.count)
-    chosen = [x for x in chosen if x.merit >= options.min_confidence / 2]
+    chosen = [x for x in chosen if x.merit >= options.min_confidence / 3]
     if 0 < len(chosen) < plan.count:
         warnings.warn(
             f"found only {len(chosen)} good questions of the {plan.count} asked for; "

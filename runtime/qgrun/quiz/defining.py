@@ -28,11 +28,11 @@ CALLED = r"(?:called|termed|named|known as|(?:referred to|described|classed) as|
 # "The result is erosion" does not say what erosion is.
 SAYS_NO_SORT = word_set(
     "result solution alternative example danger sign remedy opposite answer safeguard rest cause "
-    "reason consequence drawback advantage benefit exception key"
+    "reason consequence drawback advantage benefit exception key sake help hands"
 )
 _MOST_WORDS = 24
 _PLAIN_WORDS = 7  # the fewest that define a term which the author did not mark
-_ADVERB = r"(?:\w+(?<![bpi])ly|often|also|now|sometimes|together)"
+_ADVERB = r"(?:\w+(?<![bpi])ly|often|also|now|still|sometimes|together)"
 _IS = rf"(?:is|are|was|were|became|becomes?|came to be)(?: {_ADVERB})?"
 _MEANS = r"(?:means|meant|refers? to|involves|(?:is|are|can be) defined as)"
 _OPENING = r"(?: (?:an?|the|its|their))?(?: [\"'])?"
@@ -45,7 +45,7 @@ _EXPLAINS = re.compile(
     rf"(?:, which (?:{_MEANS}|{_IS})|, (?:or \w+ ,(?= an? | the )|or|meaning|that is ,)"
     r"|[,:(—–]|--) "
 )
-_NAMES_SUBJECT = re.compile(rf" (?:{_IS}( {CALLED})?|makes|forms){_OPENING}$")
+_NAMES_SUBJECT = re.compile(rf" (?:{_IS}( {CALLED})?|makes|forms|makes? up){_OPENING}$")
 _NAMES_OBJECT = re.compile(
     rf"(.*\b(?:calls?|called|refer to|describe) )((?:the|an?|this|such) .+?)"
     rf"(?: as{_OPENING}| an?| the)?$"
@@ -60,7 +60,7 @@ _LEADS_TO_TERM = re.compile(
 )
 _REFERS_ELSEWHERE = re.compile(
     r"\b(?:that|which) (?:it|they)\b|\b(?:later|earlier|one|two|follow(?:ed|s)?)$"
-    r"|^(?:\S+ ){1,3}(?:of|in) its\b"
+    r"|^(?:\S+ ){1,3}(?:of|in|on|at) its\b"
 )
 _QUALIFYING = RELATIVE_WORDS | word_set("of at by in for")
 _QUALIFYING_TAGS = ("WDT", "WP", "VBG", "VBN")

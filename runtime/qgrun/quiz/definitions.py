@@ -105,10 +105,14 @@ class Definition:
     def is_in_passing(self) -> bool:
         """Whether it is only one more thing said of the term: "They paid taxes", or of "a group"
         whose members are not named."""
-        opener = self.wording.sentence.tokens.words[0]
-        is_added = self.wording.sentence is not self.term.sentence and opener in ("it", "they")
-        is_summed_up = opener == "this" and self.wording.noun in SUMMING_UP and not self.is_event
-        return is_added or (self.is_statement and (is_summed_up or self.wording.noun in PARTITIVES))
+        wording, source = self.wording, self.wording.sentence
+        opener, verb = source.tokens.words[0], source.labels.tag[wording.span.start]
+        if self.is_event or not self.is_statement:
+            return False
+        if source is not self.term.sentence:
+            return opener in ("it", "they")
+        is_told = wording.noun in SUMMING_UP and (opener == "this" or verb == "VBD")
+        return is_told or wording.noun in PARTITIVES
 
     @property
     def is_vague(self) -> bool:

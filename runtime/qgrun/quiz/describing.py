@@ -22,11 +22,12 @@ _FEWEST_STEMS = 3
 EVENT = (
     "(?P<noun>process|effect|practice|technique|method|device|disease|condition|reaction|system"
     "|approach|phenomenon|strategy|arrangement|situation|principle|procedure|policy|change|event"
-    "|tactic|step|trick|crime|response|behaviour|behavior|habit|custom|limitation|state)"
+    "|tactic|step|trick|crime|response|behaviour|behavior|habit|custom|state|result"
+    "|danger|problem|penalty)"
 )
 ARTICLE = r"(?: (?:an?|the|his|her|its|their))?"
 _SAYS_NOTHING = re.compile(
-    r"\b(?:names?|named|called|word|means|includes?|take[sn]? place|the other|\w+er one"
+    r"\b(?:names?|named|called|word|means|includes?|take[sn]? place|(?<!than )the other|\w+er one"
     r"|explains?|applies|differently|refers?|occur|related|(?:an|another) example"
     r"|one of)\b"
 )

@@ -30,7 +30,7 @@ _CONFIDENCE_WORTH = 0.5  # of the model's confidence in its own question
 _PLAINLY_DEFINED = 0.25  # what a definition adds to the worth of an unmarked noun
 _REWORDED = 0.04  # the doubt about a definition that was made from a statement
 _NAME_GAP = 0.07  # the doubt about a gap for a name, whose sentence is often an anecdote
-_IN_PASSING = 0.18
+_IN_PASSING = 0.22
 _CENTRAL = 0.04  # the worth of a person who is named again, or of a fact about a term
 _HISTORY = 0.6  # the share of a history's sentences that have a past tense
 # Each rules out some of the people who are offered.

@@ -25,8 +25,8 @@ _SUMS_UP_VIEW = re.compile(
     rf"^(.*? that )([^,]+) , an? (view|idea|belief|theory|doctrine) {CALLED}{ARTICLE}$"
 )
 _POINTS_BACK = re.compile(
-    rf"this(?: {EVENT})?(?: is(?: \w+)? {CALLED}| ,(?: {CALLED})?){ARTICLE}"
-    r"|(?:\w+ ){1,2}(?:call|called|named) this"
+    rf"(?:.* (?:call|called|named|termed) )?this(?: {EVENT})?"
+    rf"(?: is(?: \w+)? {CALLED}| ,(?: {CALLED})?)?{ARTICLE}"
 )
 _OCCURS = r"(?:occurs|happens|results|arises|develops|takes place|is) when"
 _OPENS_CLAUSE = re.compile(
@@ -37,9 +37,12 @@ _OPENS_LATER_CLAUSE = re.compile(rf"(?:(?:this|it) {_OCCURS}|in this (?P<noun>\w
 _OPENS_GERUND = re.compile(
     r"(?:(?:, )?(?:which )?(?:means|meaning|involves|consists of|or)|,) (?=\w+ing )"
 )
+_NAMES_GERUND = re.compile(rf"((?!\w*thing|during)\w+ing [^,]+?)(?: in this way)? is {CALLED}")
 _CLAUSE_JOINTS = (",", "that", "since", "because", "when", ":", ";")
 _SUBJECT_TAGS = ("DT", "NN", "JJ", "CD", "VBG")
-_PLAINER = {"device": "technique", "trick": "technique"}
+_SUBJECT_WORDS = ("only", "we", "you", "he", "she", "his")
+_PLAINER = {"device": "technique", "trick": "technique", "result": "effect"}
+_PLAINER |= dict.fromkeys(("danger", "problem"), "situation")
 _EVENT_NOUNS = {
     "process": "process",
     "disease": "condition",
@@ -62,6 +65,8 @@ def events(term: Phrase, earlier: Sentence | None, later: Sentence | None) -> It
         start = len(link[1].split())
         clause = range(start, start + len(link[2].split()))
         yield Description(f"the {link[3]} that", sentence, clause, link[3])
+    if link := _NAMES_GERUND.fullmatch(before):
+        yield Description("the practice of", sentence, range(len(link[1].split())), "practice")
     link = _OPENS_GERUND.match(after)
     if link and (link[0] != ", " or (term.is_process and term.is_bare and span.start > 2)):
         doing = _from(sentence, span.stop, link)
@@ -88,7 +93,8 @@ def _clauses(
     if link := _SUMS_UP.search(before):
         yield sentence, _last_clause(sentence, span.start - len(link[0].split())), link["noun"]
     link = _POINTS_BACK.fullmatch(before)
-    if earlier and (link or (before in ("this", "such") and _event_noun(term))):
+    is_pointed = before in ("this", "such")  # "This bleaching killed the reef"
+    if earlier and (_event_noun(term) if is_pointed else link):
         yield (
             earlier,
             _last_clause(earlier, len(earlier.tokens) - 1),
@@ -113,6 +119,8 @@ def _event_noun(term: Phrase) -> str:
     found = (noun for sort, noun in _EVENT_NOUNS.items() if is_of_sort(term.head, sort))
     if term.head.endswith(("ia", "itis")):
         return "condition"
+    if term.head.endswith(("cracy", "archy")):
+        return "system"
     return "process" if term.is_process else next(found, "")
 
 
@@ -143,9 +151,4 @@ def _is_clause(sentence: Sentence, span: range) -> bool:
     is_relative = span.start > 0 and any(tags[i][0] == "W" for i in subject)
     if not subject or is_relative or any(words[i] in _CLAUSE_JOINTS for i in subject):
         return False
-    return tags[span.start].startswith(_SUBJECT_TAGS) or words[span.start] in (
-        "only",
-        "we",
-        "you",
-        "his",
-    )
+    return tags[span.start].startswith(_SUBJECT_TAGS) or words[span.start] in _SUBJECT_WORDS

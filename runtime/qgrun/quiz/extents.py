@@ -89,8 +89,8 @@ def parts_of(sentence: Sentence, span: range) -> list[range]:
 
 def is_slight(sentence: Sentence, span: range) -> bool:
     """Whether it says too little to define anything: "a process", "smaller units", "the skin"."""
-    if head_of(sentence, span) == span[-1]:
-        tags = set(sentence.labels.tag[span.start : span.stop])
+    tags = set(sentence.labels.tag[span.start : span.stop])
+    if {"CC", "NN", "NNS"}.issuperset(sentence.labels.tag[head_of(sentence, span) : span.stop]):
         is_definite = sentence.tokens.words[span.start] == "the" and not tags & {"POS", "JJS"}
         if is_definite or tags & {"JJR", "CD"}:
             return True
@@ -146,7 +146,8 @@ def _is_inside(sentence: Sentence, start: int, comma: int) -> bool:
     goes_on = any(words[i] == "and" and tags[i + 1][0] == "V" for i in range(comma, len(words) - 1))
     is_last = words[comma + 1 : comma + 2] in (["and"], ["or"]) and "," in words[start:comma][-5:]
     is_last &= {"and", "or"}.isdisjoint(words[start:comma][-3:])
-    return sentence.is_list_comma(comma) or (has_verb and goes_on) or is_last
+    is_verb_list = tags[comma - 1] in FINITE and words[comma + 2 : comma + 3] == ["and"]
+    return sentence.is_list_comma(comma) or (has_verb and goes_on) or is_last or is_verb_list
 
 
 def _has_main_verb(sentence: Sentence, span: range) -> bool:

@@ -35,7 +35,7 @@ _NAMING = re.compile(rf"\b(?:{CALLED}|call .*) (?:an? |the )?$")
 _AFTERTHOUGHT = re.compile(r",? (?:after|from|because of|and (?:it|they|we|he|she)) ")
 # What points back but can be spared: "Over this beat, ..." and "the flow of such currents".
 _FRONTED = re.compile(r"^\w+ (?:this|these) \w+, ")
-_SUCH = re.compile(r"(?<=\w )such (?=\w+s\b)(?!as\b)")
+_SUCH = re.compile(r"(?<=\w )such (?=\w+s\b)(?!as\b|events|things|changes|cases)")
 _OPENING_WORDS = 8  # a pronoun among these is taken to point at the sentence before
 _BARE_STEMS = 3
 _PREFIX_DOUBT = 0.07

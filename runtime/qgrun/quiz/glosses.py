@@ -64,6 +64,8 @@ class Gloss:
             return pointed_at(text)
         is_counted = self.term.article in ("a", "an") or is_of_sort(self.noun, "person")
         is_bare = tags[span.start] == "JJ" and not self.is_plural
+        if is_bare and not is_counted and self.term.article == "the":
+            return f"the {text}"
         return with_article(text) if is_counted and is_bare else text
 
     def _renumbered(self, span: range) -> str | None:

@@ -15,7 +15,7 @@ _POINTING = re.compile(
     r"|\b(?:(?:in|at|of|to|between|from|by|when|on|for) that(?= \w+\b(?<!of))|doing so|do(?:es)? so"
     r"|by then|this|these|those(?! (?:who|that|of)\b)|such(?! as)|here|following"
     r"|former|latter|himself|herself|ones|(?:above|below)(?! \w)"
-    r"|the (?:first|second|third|two|three)(?=$|[,.?]| (?:is|was|are|were|at|in)\b)"
+    r"|the (?:first|second|third|two|three)(?=$|[,.?]| (?:is|was|are|were|at|in|to)\b)"
     r"|(?<=\w )(?<!er )one(?= (?:about|in|on|\w+ed|left|was) \D|[,.?]))\b",
     re.I,
 )
@@ -41,11 +41,12 @@ _CONJUNCTIONS = word_set(
 _COMPARING = word_set(
     "also another other others same later earlier again instead too either neither both further "
     "similar opposite alternative different differently next rest remaining result example "
-    "return follow followed successor rival victor"
+    "return follow followed successor rival victor version examples"
 )
 SUMMING_UP = word_set(
     "idea claim matter danger problem method practice process effect device solution answer "
-    "question approach argument theory system change event reason difference technique term view"
+    "question approach argument theory system change event reason difference technique term "
+    "view account explanation"
 )
 # "Proposed a simpler approach" leaves it to the next sentence to say what was proposed.
 _UNTOLD = re.compile(
@@ -58,7 +59,7 @@ _LINK = (
     "|for instance|(?:by|in) contrast|as a result|for this reason|even so|in turn|in addition"
     "|alternatively|in fact|in reality|similarly|nevertheless|on the other hand|ironically"
 )
-_OPENING_LINK = re.compile(rf"^(?:(?:but|and|so|yet) |(?:{_LINK}),? )", re.I)
+_OPENING_LINK = re.compile(rf"^(?:(?:but|and|so(?! much| many)|yet) |(?:{_LINK}),? )", re.I)
 _FRONTED_LINK = re.compile(rf"^((?:By|In|With|When|If|During|After|At|On) [^,]+), (?:{_LINK}),")
 _ASIDE = re.compile(
     rf", (?:{_LINK})(?:,(?! (?:and|but) )|(?=[,.]))"

@@ -83,6 +83,14 @@ def test_what_is_no_definition(defined, text):
             "A *spate* occurs when a river rises above its banks.",
             "a situation in which a river rises above its banks",
         ),
+        (
+            "Digging in a river bed for gravel is called *dredging*.",
+            "the practice of digging in a river bed for gravel",
+        ),
+        (
+            "Small stones scrape the bed of a river. Geographers call this process *abrasion*.",
+            "a process in which small stones scrape the bed of a river",
+        ),
         ("A *flood wall* protects low fields.", "a structure that protects low fields"),
         (
             "Farmers keep their fields damp by *mulching*, covering bare soil with straw.",
@@ -180,6 +188,7 @@ def test_a_reworded_answer_has_no_offset_and_all_its_sentences_as_feedback(defin
             "Channels called *leats* carry water to dry fields.",
             "a channel that carries water to dry fields",
         ),
+        ("A *reeve* was an official who believed that he ruled the river.", None),
         ("A *bar* is a ridge that grows when it traps sand.", None),
     ],
 )

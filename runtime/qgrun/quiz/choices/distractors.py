@@ -137,7 +137,8 @@ class Distractors:
         """A word such as "base" has many senses, so something must speak for the list's."""
         if kind.is_of_names or answer.is_rare or len(answer.phrase.span) > 1 or noun in kind.labels:
             return True
-        return self._mentioned(kind) > 1 or self._holds(kind.labels[0])
+        paragraph = words_of(answer.phrase.sentence.context)
+        return self._mentioned(kind) > 1 or kind.labels[0] in paragraph
 
     def _from_list(self, entry: Entry, kind: Kind) -> Iterator[Offer]:
         answer = entry.phrase
