@@ -96,6 +96,8 @@ def later_actions(term: Phrase, later: Sentence | None) -> Iterator[Description]
     verb = next(
         (i for i, tag in enumerate(tags) if not tag.startswith(("DT", "JJ", "NN", "CD"))), 0
     )
+    if words[verb] == "of":  # "This bundle of cords stored"
+        verb = next((i for i in range(verb, len(tags)) if tags[i] in FINITE), 0)
     if words[0] == ("they" if term.is_plural else "it") and (span := _predicate(later, 1)):
         if is_last and (noun := _subject_named(term)):
             yield Description(

@@ -44,8 +44,10 @@ def renumbered_rest(
         is_own &= i <= (verb or 0) or not (tags[i][0] == "W" or words[i] in ("that", "so", "if"))
         is_verb = is_own and (i == verb or (words[i - 1] in ("and", "or", ",") and i > (verb or 0)))
         word = None
-        if words[i] == "their" and words[span.start] != "that" and not to_plural:
-            return None  # it may have to be "his"
+        # It may be another noun's, or may have to be "his".
+        is_unsure = ("NN" if to_plural else "NNS") in tags[span.start : i] or "who" in words
+        if tags[i] == "PRP$" and words[i] in swaps and is_unsure:
+            return None
         if words[i] in swaps and (is_verb or tags[i] == "PRP$"):
             word = swaps[words[i]]
         elif is_verb and tags[i] in (("VBZ",) if to_plural else ("VBP", "VB")):

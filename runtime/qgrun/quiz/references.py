@@ -59,7 +59,9 @@ _LINK = (
     "|for instance|(?:by|in) contrast|as a result|for this reason|even so|in turn|in addition"
     "|alternatively|in fact|in reality|similarly|nevertheless|on the other hand|ironically"
 )
-_OPENING_LINK = re.compile(rf"^(?:(?:but|and|so(?! much| many)|yet) |(?:{_LINK}),? )", re.I)
+_OPENING_LINK = re.compile(
+    rf"^(?:(?:but|and|so(?! much| many)|yet) |(?:{_LINK}),? (?!of |to ))", re.I
+)
 _FRONTED_LINK = re.compile(rf"^((?:By|In|With|When|If|During|After|At|On) [^,]+), (?:{_LINK}),")
 _ASIDE = re.compile(
     rf", (?:{_LINK})(?:,(?! (?:and|but) )|(?=[,.]))"

@@ -114,14 +114,16 @@ def _mended(labels: Annotation, tokens: Tokens, terms: Iterable[tuple[int, int]]
 
 
 def _person_after(sentence: Sentence) -> str:
-    """The one person whom it names, or still the earlier one if it names none."""
-    entities = [*sentence.labels.entity, ""]
+    """Its subject, if that is the one person whom it names, or is still the earlier "he"."""
+    entities, relations = [*sentence.labels.entity, ""], sentence.labels.relation
+    subject = next((i for i, x in enumerate(relations) if x.startswith("nsubj")), 0)
     starts = [i for i, entity in enumerate(entities) if entity == "B-PERSON"]
+    if not starts and sentence.tokens.words[subject] in ("he", "she"):
+        return sentence.person
     if len(starts) != 1:
-        return "" if starts else sentence.person
+        return ""
     stop = next(i for i in range(starts[0] + 1, len(entities)) if entities[i] != "I-PERSON")
-    is_subject = "nsubj" in sentence.labels.relation[starts[0] : stop]
-    return sentence.text_of(range(starts[0], stop)) if is_subject else ""
+    return sentence.text_of(range(starts[0], stop)) if starts[0] <= subject < stop else ""
 
 
 class Sentences:

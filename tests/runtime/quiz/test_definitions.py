@@ -189,6 +189,7 @@ def test_a_reworded_answer_has_no_offset_and_all_its_sentences_as_feedback(defin
             "a channel that carries water to dry fields",
         ),
         ("A *reeve* was an official who believed that he ruled the river.", None),
+        ("*Spates* are floods that drive farmers from their homes.", None),
         ("A *bar* is a ridge that grows when it traps sand.", None),
     ],
 )

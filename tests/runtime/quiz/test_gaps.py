@@ -48,6 +48,12 @@ from qgrun.quiz.wording import is_loose_date, is_passing_date
             "dredging",
             "One remedy is _____. Boats scoop mud from the bed of the river.",
         ),
+        ("Karl Lund came to town. They robbed him. He built a mill in 1854.", "1854", None),
+        (
+            "Instead of paying rent, tenants built a mill in 1854.",
+            "1854",
+            "Instead of paying rent, tenants built a mill in _____.",
+        ),
         ("That was wise. He sold oats to the town in 1854.", "1854", None),
         ("Lund was rich. The mill was built in 1854 by one of the first.", "1854", None),
         ("Two farmers from Bergen bought it in 1854.", "1854", None),

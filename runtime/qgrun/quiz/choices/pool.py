@@ -11,6 +11,7 @@ from qgrun.quiz.choices.sorts import Sort, Sorts
 from qgrun.quiz.choices.vectors import Vector, WordVectors, unit
 from qgrun.quiz.classing import nouns_for, sort_of
 from qgrun.quiz.definitions import Definition, Definitions
+from qgrun.quiz.glosses import Gloss
 from qgrun.quiz.phrases import Form, Phrase, phrases_in
 from qgrun.quiz.sentences import Sentence, Sentences
 from qgrun.quiz.words import FUNCTION_WORDS, singular, stem, words_of
@@ -88,6 +89,8 @@ class Pool:
             defined.term if defined else next((x for x in [phrase, *mentions] if x.is_term), None)
         )
         nouns = nouns_for(marked or phrase, self._sentences)
+        if defined and not nouns and isinstance(defined.wording, Gloss):
+            nouns = [defined.wording.noun]
         if defined and defined.is_event:
             nouns = [x for x in nouns if x != "device"] or ["process"]
         if not nouns and phrase.form == "name" and entity in _ENTITY_NOUNS:

@@ -30,7 +30,7 @@ _ENDINGS = {
     "idea": "ism|ology|sophy",
     "system": "cracy|archy",
     "quality": "ity|ness|[ae]ncy",
-    "person": "ist|ian|[^e]er|[ta]or",
+    "person": "ist|ian|[^e]er|(?<!ac)[ta]or",
     "device": "meter|scope|graph|phone",
     "substance": "[ao]se|[^aeiou]ine?|[iy]de|gen|ium|ol",
     "anatomy": "cyte|some|plast",
@@ -126,7 +126,9 @@ class Sorts:
             sort[list(_nouns()).index(name)] = bool(re.search(f"...(?:{ending})$", singular(noun)))
         if (meaning := self._vectors.mean([noun])).any():
             nearest = np.argsort(self._meanings @ meaning)[-_NEIGHBOURS:]
-            sort += 1.5 * self._sorts[nearest].mean(0)
+            near = 1.5 * self._sorts[nearest].mean(0)
+            near[list(_nouns()).index("person")] *= 0.3  # "census" is near "citizen" too
+            sort += near
         return np.asarray(_GUESS * sort / max(sort.sum(), 1), np.float32)
 
     @staticmethod
