@@ -42,7 +42,8 @@ def renumbered_rest(
         if words[i] in _UNCLEAR[to_plural]:
             return None
         is_own &= i <= (verb or 0) or not (tags[i][0] == "W" or words[i] in ("that", "so", "if"))
-        is_verb = is_own and (i == verb or (words[i - 1] in ("and", "or", ",") and i > (verb or 0)))
+        joint = words[i - 1 - (tags[i - 1] == "RB")]
+        is_verb = is_own and (i == verb or (joint in ("and", "or", ",") and i > (verb or 0)))
         word = None
         # It may be another noun's, or may have to be "his".
         is_unsure = ("NN" if to_plural else "NNS") in tags[span.start : i] or "who" in words

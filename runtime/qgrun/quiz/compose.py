@@ -1,13 +1,10 @@
 """Making a quiz: ask about everything, word and furnish each question, and keep the best."""
 
 import os
-import random
-import re
 import warnings
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, Unpack, get_args
 
@@ -16,17 +13,13 @@ from qgrun.decoding.prepare import Prepared
 from qgrun.errors import OptionError, QgError, quoted
 from qgrun.generator import Generator, borrowed_pipeline
 from qgrun.options import Changes, Options, check_number
-from qgrun.quiz.choices.distractors import Distractors
-from qgrun.quiz.choices.matching import Choices
-from qgrun.quiz.choices.vectors import WordVectors
-from qgrun.quiz.definitions import Definitions
-from qgrun.quiz.drafts import Rows, from_definition, from_gaps, from_model, in_view_of
+from qgrun.quiz.drafts import Drafts, from_gaps, from_model, in_view_of
 from qgrun.quiz.formats import format_named, write_quiz
-from qgrun.quiz.items import BLANK, QuizItem, answer_places, arranged
+from qgrun.quiz.furnishing import Furnisher
+from qgrun.quiz.items import QuizItem, answer_places, arranged
 from qgrun.quiz.phrases import Phrase, phrase_at
-from qgrun.quiz.selection import Candidate, select
+from qgrun.quiz.selection import best, select
 from qgrun.quiz.sentences import Sentence, Sentences
-from qgrun.quiz.words import indefinite
 from qgrun.records import parse_record
 from qgrun.results import Failure, Result
 
@@ -37,7 +30,6 @@ MAX_QUESTIONS = 1000
 
 _USUAL_BAR = 0.5  # of confidence; lower than decode's, since the choices must be good too
 _TYPED_WORDS = 4  # a longer answer could not be marked by comparing texts
-_FIT_WORTH = 0.9  # of wrong choices, beside the confidence in the question
 _NO_PROSE = ("no_answer_found", "no_question", "empty_context")  # a quiz just passes over these
 
 
@@ -71,7 +63,7 @@ class Plan:
     @property
     def weighed(self) -> int:
         """How many of the best candidates the quiz is chosen from."""
-        return max(12 * self.count, 240)
+        return max(12 * self.count, 180)
 
     def allows(self, item: QuizItem) -> bool:
         return self.to is None or format_named(self.to).fault(item) is None
@@ -95,26 +87,28 @@ def make_quiz(
         return compose(pipeline, records, plan, options)
 
 
-def compose(pipeline: Pipeline, records: Iterable[object], plan: Plan, changes: Changes) -> Quiz:
-    bar = min(pipeline.options().min_confidence, _USUAL_BAR)
-    options = pipeline.options(**{"max_answers": 10_000, "min_confidence": bar} | _given(changes))
-    sentences, errors = Sentences(), list[Failure]()
-    drafts, rows = list[Candidate](), {}
-    for result, answer in _asked(pipeline, records, options, sentences, errors):
-        rows[answer.sentence.context] = result.to_dict()
+def drafted(pipeline: Pipeline, records: Iterable[object], plan: Plan, changes: Changes) -> Drafts:
+    """The model's questions and the gaps."""
+    options, drafts = _options(pipeline, changes), Drafts()
+    for result, answer in _asked(pipeline, records, options, drafts.sentences, drafts.errors):
+        drafts.rows[answer.sentence.context] = result.to_dict()
         if plan.kind != "blank" and (result.confidence or 0) >= options.min_confidence:
-            drafts += filter(None, [from_model(result, answer)])
+            drafts.all.extend(filter(None, [from_model(result, answer)]))
     if plan.kind != "short":
-        drafts += from_gaps(sentences, rows)
+        drafts.all.extend(from_gaps(drafts.sentences, drafts.rows))
+    return drafts
 
-    seed = changes.get("seed") or 0
+
+def compose(pipeline: Pipeline, records: Iterable[object], plan: Plan, changes: Changes) -> Quiz:
+    drafts, seed = drafted(pipeline, records, plan, changes), changes.get("seed") or 0
     if plan.kind == "choice":
-        vectors = WordVectors.of(pipeline.bundle)
-        chosen = _chosen_with_choices(drafts, sentences, rows, vectors, plan, seed)
+        furnisher = Furnisher(drafts, pipeline.bundle, seed, plan.allows)
+        chosen = furnisher.chosen(plan.count, plan.weighed)
     else:
-        typable = [draft for draft in in_view_of(sentences, drafts) if _is_typable(draft.answer)]
-        chosen = select(_best(typable, plan.weighed), plan.count)
-    chosen = [x for x in chosen if x.merit >= options.min_confidence / 3]
+        typable = [x for x in in_view_of(drafts.sentences, drafts.all) if _is_typable(x.answer)]
+        chosen = select(best(typable, plan.weighed), plan.count)
+    least = _options(pipeline, changes).min_confidence / 3
+    chosen = [x for x in chosen if x.merit >= least]
     if 0 < len(chosen) < plan.count:
         warnings.warn(
             f"found only {len(chosen)} good questions of the {plan.count} asked for; "
@@ -125,11 +119,13 @@ def compose(pipeline: Pipeline, records: Iterable[object], plan: Plan, changes: 
         replace(x.item, choices=arranged(x.item.answer, x.item.choices[1:], place))
         for x, place in zip(chosen, answer_places(seed), strict=False)
     ]
-    return Quiz(items, errors)
+    return Quiz(items, drafts.errors)
 
 
-def _given(changes: Changes) -> dict[str, Any]:
-    return {name: value for name, value in changes.items() if value is not None}
+def _options(pipeline: Pipeline, changes: Changes) -> Options:
+    bar = min(pipeline.options().min_confidence, _USUAL_BAR)
+    given: dict[str, Any] = {name: x for name, x in changes.items() if x is not None}
+    return pipeline.options(**{"max_answers": 10_000, "min_confidence": bar} | given)
 
 
 def _asked(
@@ -173,59 +169,3 @@ def _answer_among(sentences: list[Sentence], result: Result) -> Phrase | None:
 def _is_typable(answer: Phrase) -> bool:
     is_exact = answer.form in ("name", "noun") or (answer.form == "number" and answer.is_measure)
     return is_exact and len(answer.span) <= _TYPED_WORDS
-
-
-def _best(candidates: Iterable[Candidate], count: int) -> list[Candidate]:
-    return sorted(candidates, key=lambda candidate: -candidate.merit)[:count]
-
-
-def _chosen_with_choices(
-    drafts: list[Candidate],
-    sentences: Sentences,
-    rows: Rows,
-    vectors: WordVectors,
-    plan: Plan,
-    seed: int,
-) -> list[Candidate]:
-    """The chosen questions get their choices a second time, each in view of those before it."""
-    definitions = Definitions(sentences, vectors)
-    distractors = Distractors(sentences, vectors, definitions)
-    asked = [x for x in definitions.all if x.term.sentence.context in rows]
-    asked += filter(None, [x.singular for x in asked])
-    defined = {(x.term, x.text): x for x in asked}
-    drafts = [*drafts, *(draft for x in asked for draft in from_definition(x, rows))]
-    drafts = list(in_view_of(sentences, drafts))
-
-    def furnished(draft: Candidate) -> Candidate | None:
-        chance = random.Random(f"{seed} {draft.item.question}")
-        if draft.style == "meaning":
-            choices = definitions.choices(defined[draft.answer, draft.item.answer])
-        else:
-            choices = distractors(draft.answer, draft.item.question, chance)
-        if choices is None:
-            return None
-        item = _with_choices(draft, choices, chance)
-        merit = draft.merit - _FIT_WORTH * (1 - choices.fit)
-        return replace(draft, item=item, merit=merit) if plan.allows(item) else None
-
-    tried = ((furnished(draft), draft) for draft in _best(drafts, 3 * plan.weighed))
-    draft_of = dict(islice(((x, draft) for x, draft in tried if x), plan.weighed))
-    chosen = []
-    for candidate in select(list(draft_of), plan.count):
-        chosen.append(furnished(draft_of[candidate]) or candidate)
-        user = definitions if candidate.style == "meaning" else distractors
-        user.note_use(chosen[-1].item.choices[1:])
-    return chosen
-
-
-def _with_choices(draft: Candidate, choices: Choices, chance: random.Random) -> QuizItem:
-    """The right choice comes first. It may have more or fewer opening words than the draft's."""
-    item, question = draft.item, draft.item.question
-    if draft.style != "meaning":
-        item = replace(
-            item, extra=item.extra | {"answer_start": draft.answer.end - len(choices.answer)}
-        )
-    texts = choices.answer, *chance.sample(choices.wrong, len(choices.wrong))
-    if len(set(map(indefinite, texts))) > 1:
-        question = re.sub(rf"\b([Aa])n? {BLANK}", rf"\1(n) {BLANK}", question)
-    return replace(item, question=question, answer=choices.answer, choices=texts)

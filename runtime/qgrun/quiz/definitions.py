@@ -8,27 +8,25 @@ import math
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from qgrun.quiz.actions import actions, later_actions
 from qgrun.quiz.choices.matching import Choices, stands_out
 from qgrun.quiz.choices.sorts import Sort, Sorts, kinship
 from qgrun.quiz.choices.vectors import Vector, WordVectors, unit
-from qgrun.quiz.classing import nouns_for, sort_of
-from qgrun.quiz.defining import definitions_in
-from qgrun.quiz.describing import Description, describes
-from qgrun.quiz.events import events
+from qgrun.quiz.defining import wording_of
+from qgrun.quiz.describing import Description
 from qgrun.quiz.extents import (
     PARTITIVES,
     stand_ins,
 )
 from qgrun.quiz.glosses import Gloss
 from qgrun.quiz.items import CHOICES
-from qgrun.quiz.phrases import Phrase, phrase_at
+from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.references import SUMMING_UP
 from qgrun.quiz.sentences import Sentences
+from qgrun.quiz.terms import sort_by_name, terms_in
 from qgrun.quiz.words import (
     FUNCTION_WORDS,
     capitalised,
@@ -46,7 +44,8 @@ _NEAREST = 30  # definitions on either side that are weighed as wrong choices
 _LENGTH_COST = 0.3
 _ODD_COST = 0.1  # of a name among common nouns
 _RENUMBERED_COST = 0.05
-_STAND_IN_COST = 0.25  # of a phrase that defines no term
+_DOUBT_COST = 0.3  # of a phrase that may define no term
+_CUT_COST = 0.15  # of one that is cut so short that it says little
 _IN_PASSING_COST = 0.4
 _HINT_COST = 0.25
 _REUSE_COST = 0.08
@@ -60,6 +59,7 @@ class Definition:
     meaning: Vector
     sort: Sort  # of what the wording seems to describe
     is_rare: bool  # so that only a reader knows what sort of thing its term is
+    chance: float  # that a teacher would choose these words
     as_one: bool = False  # though the input defines the term in the plural
 
     @cached_property
@@ -143,44 +143,30 @@ class Definition:
         return self.wording.question
 
 
-def _wordings(sentences: Sentences) -> Iterator[tuple[Phrase, Gloss | Description]]:
-    """A term that no noun phrase defines, or only a brief one, may be described by a statement."""
-    for sentence in sentences.all:
-        found = {term.span: (term, Gloss(term, x)) for term, x in definitions_in(sentence)}
-        for span in sentence.term_spans:
-            term = phrase_at(sentence, span)
-            quoted = found[term.span][1].text if term.span in found else ""
-            if len(stems_of(quoted)) > _BRIEF_STEMS or not (told := _description(term, sentences)):
-                continue
-            if not quoted or (told.sentence is sentence and not told.is_guess):
-                found.pop(term.span, None)
-                yield term, told
-        yield from found.values()
-
-
-def _description(term: Phrase, sentences: Sentences) -> Description | None:
-    """The first that is sound, of those that best say what sort of thing the term names."""
-    earlier, later = sentences.before(term.sentence), sentences.after(term.sentence)
-    found = (*events(term, earlier, later), *actions(term), *later_actions(term, later))
-    sound = (x for x in found if term.form in ("noun", "name") and describes(term, x))
-    return min(sound, key=lambda x: (not x.opening, x.is_guess), default=None)
-
-
 class Definitions:
     def __init__(self, sentences: Sentences, vectors: WordVectors) -> None:
         sorts = Sorts(vectors)
 
-        def definition(term: Phrase, wording: Gloss | Description) -> Definition:
+        def definition(
+            term: Phrase, wording: Gloss | Description, sort: Sort, chance: float
+        ) -> Definition:
             words = words_of(wording.sentence.text_of(wording.span))
             rest = vectors.mean(x for x in words if x not in FUNCTION_WORDS)
             meaning = unit(2 * rest + vectors.mean([wording.noun]))
-            sort = sort_of(term, nouns_for(term, sentences) or [wording.noun], sorts)
-            return Definition(term, wording, meaning, sort, sorts.is_unfamiliar(term.head))
+            return Definition(term, wording, meaning, sort, sorts.is_unfamiliar(term.head), chance)
 
-        self.all = [definition(*pair) for pair in _wordings(sentences)]
+        self.terms = list(terms_in(sentences, sorts))
+        worded = ((term, found) for term in self.terms if (found := wording_of(term)))
+        self.all = [
+            definition(x.phrase, wording, x.sort, chance) for x, (wording, chance) in worded
+        ]
         defining = {x.wording.sentence for x in self.all}
-        found = (x for y in sentences.all if y not in defining for x in stand_ins(y))
-        self._stand_ins = [definition(noun, Gloss(noun, span)) for noun, span in found]
+        spare = (x for y in sentences.all if y not in defining for x in stand_ins(y))
+        self._stand_ins = [
+            definition(x, Gloss(x, x.sentence, span, x.span[-1]), sort_by_name(x, [], sorts), 0)
+            for x, span in spare
+        ]
+        self._vectors = vectors
         self._uses: Counter[str] = Counter()
 
     def note_use(self, wrong: Iterable[str]) -> None:
@@ -192,6 +178,7 @@ class Definitions:
         if right.names_no_kind:
             return None
         echo = right.term.stems & right.stems
+        name = self._vectors.mean(x for x in words_of(right.term.text) if x not in FUNCTION_WORDS)
 
         def length_gap(text: str) -> float:
             return abs(math.log(len(text) / len(right.text)))
@@ -214,9 +201,9 @@ class Definitions:
             other = offers[text]
             akin = kinship(other.sort, right.sort)
             likeness = 0.55 + 0.2 * akin if right.is_rare else 0.45 + 0.3 * akin
-            likeness += 0.3 * float(other.meaning @ right.meaning)
-            if other in spare:
-                likeness -= _STAND_IN_COST
+            likeness += 0.15 * float(other.meaning @ (right.meaning + name))
+            likeness -= _DOUBT_COST * (1 - other.chance)
+            likeness -= _CUT_COST * (len(stems_of(text)) < min(_BRIEF_STEMS, len(right.stems)))
             if other.is_in_passing:  # it may be true of other things too
                 likeness -= _IN_PASSING_COST
             if _names_something(text) != _names_something(right.text):
@@ -243,8 +230,22 @@ class Definitions:
         fit = 0.12 + sum(likeness(text) - length_gap(text) / 5 for text in wrong) / len(wrong)
         if hints_at(right.term.text, right.stems):
             fit -= _HINT_COST * all(not hints_at(right.term.text, stems_of(x)) for x in wrong)
+        measures = _measures(right, {text: offers[text] for text in wrong})
         wrong = list(map(capitalised, wrong)) if right.text[0].isupper() else wrong
-        return Choices(right.text, wrong, min(fit, 1))
+        return Choices(right.text, wrong, min(fit, 1), measures)
+
+
+def _measures(right: Definition, wrong: dict[str, Definition]) -> dict[str, float]:
+    kinships = [kinship(x.sort, right.sort) for x in wrong.values()]
+    return {
+        "least kinship": min(kinships),
+        "most kinship": max(kinships),
+        "kinship": sum(kinships) / len(wrong),
+        "least chance offered": min(x.chance for x in wrong.values()),
+        "statements offered": sum(x.is_statement for x in wrong.values()) / 2,
+        "reworded offered": sum(text != x.text for text, x in wrong.items()) / 2,
+        "brief offered": sum(len(stems_of(text)) < _BRIEF_STEMS for text in wrong) / 2,
+    }
 
 
 def _near(found: list[Definition], centre: Definition) -> list[Definition]:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from qgrun.quiz.definitions import Definition
@@ -20,7 +20,7 @@ from qgrun.quiz.wording import (
     is_passing_date,
 )
 from qgrun.quiz.words import stems_of
-from qgrun.results import Result
+from qgrun.results import Failure, Result
 
 Rows = Mapping[str, dict[str, Any]]  # for each context, a row that says where it came from
 
@@ -37,6 +37,16 @@ _HISTORY = 0.6  # the share of a history's sentences that have a past tense
 _GENDERED = re.compile(r"\b(?:he|him|his|she|her)\b")
 _NATIONALITY = re.compile(r"\w [A-Z][a-z]+(?:ish|ese|[aeiou]an|can|man|ch|ek|iss) [a-z]")
 _OF_THE_MODELS_QUESTION = ("score", "uncertainty", "confidence", "path", "alternatives")
+
+
+@dataclass(frozen=True, slots=True)
+class Drafts:
+    """With the input that they were made from, and what could not be read of it."""
+
+    all: list[Candidate] = field(default_factory=list)
+    sentences: Sentences = field(default_factory=Sentences)
+    rows: dict[str, dict[str, Any]] = field(default_factory=dict)
+    errors: list[Failure] = field(default_factory=list)
 
 
 def from_model(result: Result, answer: Phrase) -> Candidate | None:
@@ -128,4 +138,10 @@ def in_view_of(sentences: Sentences, drafts: Iterable[Candidate]) -> Iterator[Ca
         if not answer.is_term:
             gain += _CENTRAL * (answer.sentence.number in with_terms)
             gain -= 2 * _CENTRAL * (answer.sentence.context is openings[source].context)
-        yield replace(draft, merit=draft.merit + gain)
+        measures = {
+            "a year in a history": answer.is_year and past[source] >= _HISTORY * sizes[source],
+            "in the opening": not answer.is_term
+            and answer.sentence.context is openings[source].context,
+            "beside a term": not answer.is_term and answer.sentence.number in with_terms,
+        }
+        yield replace(draft, merit=draft.merit + gain, measures=measures)

@@ -23,7 +23,6 @@ PARTITIVES = word_set(
 RELATIVE_WORDS = word_set("that which who whom whose where when how what")
 _SUBORDINATING = RELATIVE_WORDS | word_set("as if until before after")
 _NEW_CLAUSE = word_set("because since although though while whereas but yet . ; : ( ) — – --")
-_JOINTS = word_set("and but so while whereas")
 NOT_DEFINING = word_set(
     "one another other others some many most both each not no next same similar remaining "
     "further certain"
@@ -40,7 +39,8 @@ def stand_ins(sentence: Sentence) -> Iterator[tuple[Phrase, range]]:
         is_plural = tags[start] == "JJ" and tags[start - 1].startswith(("VB", "IN"))
         if words[start] not in ("a", "an") and not is_plural:
             continue
-        parts = parts_of(sentence, range(start, max(phrase_end(sentence, start), start + 1)))
+        whole = range(start, max(phrase_end(sentence, start), start + 1))
+        parts = parts_of(sentence, whole, head_of(sentence, whole))
         span = next((x for x in parts if words[x.stop : x.stop + 1] != ["of"]), parts[0])
         head, own = head_of(sentence, span), set(tags[span.start : span.stop])
         is_plain = own <= {"DT", "JJ", "NN", "NNS", "IN"} and (tags[head] == "NNS") == is_plural
@@ -62,10 +62,10 @@ def head_of(sentence: Sentence, definition: range) -> int:
     return next(ends, definition.start)
 
 
-def parts_of(sentence: Sentence, span: range) -> list[range]:
+def parts_of(sentence: Sentence, span: range, head: int) -> list[range]:
     """A noun phrase cut short wherever what is left is still one, and lastly whole."""
     words, tags = sentence.tokens.words, sentence.labels.tag
-    head, parts = head_of(sentence, span), []
+    parts = []
     for i in range(head + 1, span.stop - 1):
         kept = range(head + 1, i)
         has_clause = any(words[x] in RELATIVE_WORDS or tags[x][0] == "V" for x in kept)
@@ -105,28 +105,6 @@ def is_cut(sentence: Sentence, span: range) -> bool:
     return not has_verb or text.count('"') % 2 == 1 or text.count("“") != text.count("”")
 
 
-def clause_starts(sentence: Sentence, stop: int) -> list[int]:
-    """The places before `stop` where a subject may begin."""
-    words = sentence.tokens.words
-    commas = (i for i in range(stop - 1) if words[i] in (",", ";", ":"))
-    return [int(words[0] in _JOINTS), *(i + 1 + (words[i + 1] in _JOINTS) for i in commas)]
-
-
-def run_start(sentence: Sentence, stop: int) -> int:
-    """Of the nouns, with their adjectives and articles and joined by "of", that end at `stop`."""
-    words, tags, start = sentence.tokens.words, sentence.labels.tag, stop
-    while start and (tags[start - 1].startswith(_MODIFIERS) or words[start - 1] == "of"):
-        if tags[start - 2 : start] in (["NN", "VBN"], ["NNS", "VBN"]):
-            break  # it is the verb, in "the trade formed guilds"
-        start -= 1
-        if words[start - 1] in ARTICLES and start > 1 and words[start - 2] == "of":
-            start -= 1
-    start -= bool(start) and words[start - 1] in ARTICLES
-    while start < stop and tags[start] in ("VBG", "IN"):  # as in "leaving long scratches"
-        start += 1
-    return start
-
-
 def phrase_end(sentence: Sentence, start: int) -> int:
     """Where the phrase ends. A comma between adjectives, or in a list, does not end it."""
     words, tags = sentence.tokens.words, sentence.labels.tag
@@ -150,7 +128,7 @@ def _is_inside(sentence: Sentence, start: int, comma: int) -> bool:
     return sentence.is_list_comma(comma) or (has_verb and goes_on) or is_last or is_verb_list
 
 
-def _has_main_verb(sentence: Sentence, span: range) -> bool:
+def has_main_verb(sentence: Sentence, span: range) -> bool:
     """The annotator takes many a participle, as in "is a fan of silt left by floods", for a past
     tense."""
     words, tags = sentence.tokens.words, sentence.labels.tag
@@ -177,4 +155,4 @@ def is_noun_phrase(sentence: Sentence, span: range) -> bool:
             return False
     is_list = tags[size:][:2] in (["CC", "DT"], [",", "DT"])
     is_verbal = tags[0] in ("RB", "CC") or (tags[0] in ("VBN", "VBG") and "DT" in tags[:size])
-    return not (is_list or is_verbal or _has_main_verb(sentence, span))
+    return not (is_list or is_verbal or has_main_verb(sentence, span))

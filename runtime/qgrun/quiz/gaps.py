@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from qgrun.quiz.choices.kinds import kinds_of
-from qgrun.quiz.defining import CALLED
 from qgrun.quiz.items import BLANK
 from qgrun.quiz.phrases import Phrase, phrase_at, phrases_in
 from qgrun.quiz.references import dangles, named, presuming, unlinked
@@ -31,7 +30,10 @@ _UNIT = "|".join(map(re.escape, sorted(UNITS | _SCALES, reverse=True)))
 _FIGURE = re.compile(rf"(?<![\w$£€.,–-])(?:{_DATE}|{_COUNT})(?: ?(?:{_UNIT})(?!\w))*(?!\w)")
 _STEP = re.compile(r"\b(?:then|next|later)\b", re.I)
 _RELATIVE = re.compile(r", (?:(in) which|which|who) ")
-_NAMING = re.compile(rf"\b(?:{CALLED}|call .*) (?:an? |the )?$")
+_NAMING = re.compile(
+    r"\b(?:called|termed|named|(?:known|referred to|described|classed) as|said to be|call .*)"
+    r" (?:an? |the )?$"
+)
 _AFTERTHOUGHT = re.compile(r",? (?:after|from|because of|and (?:it|they|we|he|she)) ")
 # What points back but can be spared: "Over this beat, ..." and "the flow of such currents".
 _FRONTED = re.compile(r"^\w+ (?:this|these) \w+, ")

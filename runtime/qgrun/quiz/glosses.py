@@ -1,14 +1,11 @@
 """A noun phrase that defines a term, and the forms that it can take as a wrong choice."""
 
+import re
 from dataclasses import dataclass
 
 from qgrun.quiz.agreement import RELATIVES, renumbered_noun, renumbered_rest
 from qgrun.quiz.choices.sorts import is_of_sort
-from qgrun.quiz.extents import (
-    head_of,
-    is_slight,
-    parts_of,
-)
+from qgrun.quiz.extents import is_slight, parts_of
 from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.references import resolved
 from qgrun.quiz.sentences import Sentence
@@ -18,11 +15,9 @@ from qgrun.quiz.words import pointed_at, with_article
 @dataclass(frozen=True, slots=True)
 class Gloss:
     term: Phrase
+    sentence: Sentence
     span: range
-
-    @property
-    def sentence(self) -> Sentence:
-        return self.term.sentence
+    head: int  # the noun that says what sort of thing is defined
 
     @property
     def text(self) -> str:
@@ -38,26 +33,26 @@ class Gloss:
 
     @property
     def noun(self) -> str:
-        return self.sentence.tokens.words[self._head]
+        return self.sentence.tokens.words[self.head]
 
     @property
     def is_plural(self) -> bool:
-        return self.sentence.labels.tag[self._head] == "NNS" or self.noun == "people"
+        if self.sentence.tokens.words[self.span.start] == "how":
+            return False
+        return self.sentence.labels.tag[self.head] == "NNS" or self.noun == "people"
 
     def forms(self, in_plural: bool) -> list[str]:
         """Cut short and lastly whole, if they can be put in that number."""
-        parts = [x for x in parts_of(self.sentence, self.span) if not is_slight(self.sentence, x)]
+        *shorter, whole = parts_of(self.sentence, self.span, self.head)
+        parts = [*(x for x in shorter if not is_slight(self.sentence, x)), whole]
         write = self._written if in_plural == self.is_plural else self._renumbered
         return list(filter(None, map(write, parts)))
 
-    @property
-    def _head(self) -> int:
-        return head_of(self.sentence, self.span)
-
     def _written(self, span: range) -> str:
         """With the article that it lacks, after "this" or in "a map, or mental picture"."""
-        text, tags = resolved(self.sentence, span, self._head), self.sentence.labels.tag
-        before = self.sentence.tokens.words[span.start - 1]
+        text, tags = resolved(self.sentence, span, self.head), self.sentence.labels.tag
+        before = self.sentence.tokens.words[span.start - 1] if span.start else ""
+        text = _owned(re.sub(r"^the resulting ", "the ", text), self.term)
         if before == "our":
             return f"the {text}"
         if before in ("this", "its", "their") and not self.is_plural:
@@ -69,8 +64,10 @@ class Gloss:
         return with_article(text) if is_counted and is_bare else text
 
     def _renumbered(self, span: range) -> str | None:
-        sentence, head, to_plural = self.sentence, self._head, not self.is_plural
+        sentence, head, to_plural = self.sentence, self.head, not self.is_plural
         words, rest = sentence.tokens.words, range(head + 1, span.stop)
+        if words[span.start] == "how" or "POS" in sentence.labels.tag[span.start : head]:
+            return None
         noun = self._written(range(span.start, head + 1))
         if not rest:
             return renumbered_noun(noun, to_plural)
@@ -87,3 +84,15 @@ class Gloss:
         parts = renumbered_noun(noun, to_plural), renumbered_rest(sentence, rest, verb, to_plural)
         is_plain = self._written(span).endswith(sentence.text_of(rest))
         return " ".join(filter(None, parts)) if all(parts) and is_plain else None
+
+
+def _owned(text: str, term: Phrase) -> str:
+    """With the term's owner in place of a pronoun: "the depth of a river's bed", from "a river's
+    draught, the depth of its bed"."""
+    owner = re.search(
+        r"\b(?:[Aa]n?|[Tt]he) ([a-z]+)['’]s $", term.sentence.context[: term.start][-40:]
+    )
+    if not owner or re.search(r"\b(?:that|which) (?!it\b|its\b)", text):
+        return text
+    name = with_article(owner[1])
+    return re.sub(r"\bit(s?)\b", lambda x: name + "'s" * bool(x[1]), text, count=1)

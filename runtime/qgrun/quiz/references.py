@@ -1,6 +1,7 @@
 """Words that refer to something which a pupil cannot see, once a text is out of its passage."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
 from qgrun.quiz.choices.sorts import only_sort
@@ -11,7 +12,9 @@ from qgrun.text.analysis.tokens import word_set
 
 _POINTING = re.compile(
     r"^(?:that|those|(?:any|some|many|most|each|one) (?:that|is|are|was|were|has|have))\b"
-    r"|^the (?:\w+est|most \w+|last)(?=,| (?:is|was|are|were|today|to|in)\b)"
+    r"|^(?:known as|others|there (?!is|are|was|were|ha|can|may|must|will)|each \w+s\b)"
+    r"|\b(?:corresponding|respective|(?:ha[sd]|have) none|inside(?=$|[,.?]))\b"
+    r"|^the (?:\w+est|best known|most \w+|last)(?=,| (?:is|was|are|were|today|to|in)\b)"
     r"|\b(?:(?:in|at|of|to|between|from|by|when|on|for) that(?= \w+\b(?<!of))|doing so|do(?:es)? so"
     r"|by then|this|these|those(?! (?:who|that|of)\b)|such(?! as)|here|following"
     r"|former|latter|himself|herself|ones|(?:above|below)(?! \w)"
@@ -53,6 +56,8 @@ _UNTOLD = re.compile(
     rf"\ban? (?:\w+ ){{0,2}}(?:{'|'.join(sorted(SUMMING_UP))}|relationship|state|example|way)"
     r"(?=[.?]| (?:in \d|was|excavated))"
 )
+_POINTED_AT = SUMMING_UP | word_set("amount conclusion statement")
+_BEFORE_POINTER = word_set("if why how with for into bring")
 _SPECIFYING = word_set(f"of that which who called known between {BLANK}")
 _LINK = (
     "however|instead|then|later|next|therefore|thus|meanwhile|finally|though|for example"
@@ -88,11 +93,27 @@ def dangles(text: str, sentence: Sentence) -> bool:
     known = _tags(sentence)
     if (opener := _COUNTED.match(text)) and known.get(opener[1], "").startswith(("VB", "MD")):
         return True
+    if any(x in text and not _is_repeated(x, text) for x in _thats(sentence)):
+        return True
     words = re.findall(r"\w+", _EMPTY_IT.sub("", text).lower())
     tags = ["CC" if word in _CONJUNCTIONS else known.get(word, "") for word in words]
     if any(_is_loose(word, tags[:i]) for i, word in enumerate(words) if word in _ANTECEDENTS):
         return True
     return not all(_repeats(text, match, known) for match in _POINTING.finditer(text))
+
+
+def _thats(sentence: Sentence) -> Iterator[str]:
+    """Each phrase such as "that amount". The annotator often takes its "that" for a conjunction."""
+    words, tags = sentence.tokens.words, sentence.labels.tag
+    for i in (i for i in range(1, len(words) - 1) if words[i] == "that"):
+        noun = next((x for x in range(i + 1, len(tags)) if tags[x] not in ("JJ", "VBN")), i)
+        is_counted = words[noun] in _POINTED_AT or tags[i] == "DT"
+        if tags[noun] == "NN" and (is_counted or words[i - 1] in _BEFORE_POINTER):
+            yield sentence.text_of(range(i, noun + 1))
+
+
+def _is_repeated(phrase: str, text: str) -> bool:
+    return stems_of(phrase.split()[-1]) <= stems_of(text.partition(phrase)[0])
 
 
 def _is_loose(pronoun: str, before: list[str]) -> bool:

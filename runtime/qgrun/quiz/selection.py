@@ -1,7 +1,8 @@
 """Choosing the questions that make the best quiz together."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -29,6 +30,7 @@ class Candidate:
     answer: Phrase  # or the term whose meaning is asked
     merit: float
     style: Style = "model"
+    measures: Mapping[str, float] = field(default_factory=dict)  # that the ranking weighs
 
     @cached_property
     def answer_stems(self) -> frozenset[str]:
@@ -37,6 +39,10 @@ class Candidate:
     @cached_property
     def question_stems(self) -> frozenset[str]:
         return stems_of(self.item.question)
+
+
+def best(candidates: Iterable[Candidate], count: int) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: -candidate.merit)[:count]
 
 
 def select(candidates: list[Candidate], count: int) -> list[Candidate]:
@@ -58,12 +64,12 @@ def select(candidates: list[Candidate], count: int) -> list[Candidate]:
 
     chosen: list[Candidate] = []
     while candidates and len(chosen) < count:
-        best = max(candidates, key=worth)
-        chosen.append(best)
-        sections[best.answer.sentence.section] += 1
-        forms[best.answer.form] += 1
-        styles[best.style] += 1
-        candidates = [candidate for candidate in candidates if not _clash(candidate, best)]
+        taken = max(candidates, key=worth)
+        chosen.append(taken)
+        sections[taken.answer.sentence.section] += 1
+        forms[taken.answer.form] += 1
+        styles[taken.style] += 1
+        candidates = [candidate for candidate in candidates if not _clash(candidate, taken)]
     return sorted(chosen, key=lambda candidate: candidate.answer.sentence.number)
 
 

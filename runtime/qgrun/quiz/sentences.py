@@ -162,6 +162,10 @@ class Sentences:
         following = self.all[sentence.number + 1 : sentence.number + 2]
         return next((x for x in following if x.context is sentence.context), None)
 
+    def around(self, sentence: Sentence) -> list[Sentence]:
+        """It, between its neighbours in its paragraph."""
+        return list(filter(None, (self.before(sentence), sentence, self.after(sentence))))
+
     def holding(self, stems: Iterable[str]) -> set[int]:
         """The numbers of the sentences that hold every one of `stems`."""
         found = sorted((self._holding.get(stem, set()) for stem in stems), key=len)

@@ -45,10 +45,11 @@ _SINGULARS = (
 )
 
 
-def words_of(text: str) -> list[str]:
+@lru_cache(maxsize=8192)
+def words_of(text: str) -> tuple[str, ...]:
     """In lower case, with no accents."""
     letters = unicodedata.normalize("NFKD", text.casefold())
-    return re.findall(r"\d+(?:[.,]\d+)*|[^\W_]+", re.sub("[\u0300-\u036f]", "", letters))
+    return tuple(re.findall(r"\d+(?:[.,]\d+)*|[^\W_]+", re.sub("[\u0300-\u036f]", "", letters)))
 
 
 @lru_cache(maxsize=8192)
@@ -81,6 +82,7 @@ def hints_at(term: str, stems: frozenset[str]) -> bool:
     )
 
 
+@lru_cache(maxsize=8192)
 def plural(noun: str) -> str:
     """Of the last word."""
     for ending, replacement in _PLURALS:
@@ -89,6 +91,7 @@ def plural(noun: str) -> str:
     return noun + "s"
 
 
+@lru_cache(maxsize=8192)
 def singular(noun: str) -> str:
     """Of the last word, if it has a regular plural's ending."""
     for ending, replacement in _SINGULARS:

@@ -1,7 +1,18 @@
 """The `qgtrain` command. Each subcommand imports PyTorch late, so that `--help` is quick."""
 
 from qgrun.cli.program import Program
-from qgtrain.cli import annotator, critic, evaluate, fit, picker, rules, splits, teach, vectors
+from qgtrain.cli import (
+    annotator,
+    critic,
+    definer,
+    evaluate,
+    fit,
+    picker,
+    rules,
+    splits,
+    teach,
+    vectors,
+)
 
 app = Program("Train and evaluate question generators.", extra="train")
 for _command in (
@@ -13,6 +24,7 @@ for _command in (
     annotator.annotator,
     picker.picker,
     critic.critic,
+    definer.definer,
     rules.rules,
 ):
     app.command()(_command)

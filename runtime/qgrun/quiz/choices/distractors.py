@@ -169,6 +169,8 @@ class Distractors:
         cast. Any other sentence may state the same thing of the offer."""
         stems, own = stems_of(offer.text), answer.sentence
         telling = stems - answer.stems
+        if self._pool.are_contrasted(offer.text, answer.text):
+            return telling <= asked
         if telling <= own.stems | asked or self._pool.are_equated(offer.text, answer.text):
             return True
         if answer.is_term and roots_of(telling) <= roots_of(asked):

@@ -1,6 +1,6 @@
 """Making four choices look alike, so that their form does not betray the right one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.words import capitalised, hints_at, stems_of
@@ -14,6 +14,7 @@ class Choices:
     answer: str  # as the context has it, perhaps with fewer of its opening words
     wrong: list[str]
     fit: float  # 1 is as good as a teacher's own
+    measures: dict[str, float] = field(default_factory=dict)  # what else the ranking weighs
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,8 @@ class Offer:
     text: str
     article: str
     fit: float
+    kinship: float = 1  # of its sort and the answer's
+    is_term: bool = False  # of the input
 
 
 def stands_out(right: str, wrong: list[str]) -> bool:
@@ -66,4 +69,12 @@ def matched(
     is_hinted = hints_at(answer.text, asked) and not any(hints_at(x, asked) for x in wrong)
     fits = [min(offer.fit, 1) for offer in chosen]
     fit = (min(fits) + sum(fits) / len(fits)) / 2
-    return Choices(right, wrong, fit - 0.06 * (is_odd + unechoing) - 0.25 * is_hinted)
+    measures = {
+        "least fit": min(fits),
+        "least kinship": min(offer.kinship for offer in chosen),
+        "kinship": sum(offer.kinship for offer in chosen) / len(chosen),
+        "terms offered": sum(offer.is_term for offer in chosen) / len(chosen),
+        "alone in hinting": is_hinted,
+        "unechoing": unechoing / 2,
+    }
+    return Choices(right, wrong, fit - 0.06 * (is_odd + unechoing) - 0.25 * is_hinted, measures)

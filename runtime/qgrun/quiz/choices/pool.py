@@ -9,11 +9,10 @@ import numpy as np
 from qgrun.quiz.choices.kinds import is_famous_surname, kinds_of, name_key
 from qgrun.quiz.choices.sorts import Sort, Sorts
 from qgrun.quiz.choices.vectors import Vector, WordVectors, unit
-from qgrun.quiz.classing import nouns_for, sort_of
-from qgrun.quiz.definitions import Definition, Definitions
-from qgrun.quiz.glosses import Gloss
+from qgrun.quiz.definitions import Definition, Definitions, may_overlap
 from qgrun.quiz.phrases import Form, Phrase, phrases_in
 from qgrun.quiz.sentences import Sentence, Sentences
+from qgrun.quiz.terms import sort_by_name
 from qgrun.quiz.words import FUNCTION_WORDS, singular, stem, words_of
 
 _EQUATING = (
@@ -54,7 +53,9 @@ class Pool:
         self, sentences: Sentences, vectors: WordVectors, sorts: Sorts, definitions: Definitions
     ) -> None:
         self._defined = {name_key(x.term.text): x for x in definitions.all}
-        self._sentences, self._vectors, self._sorts = sentences, vectors, sorts
+        read = [x for x in definitions.terms if x.phrase.is_term]
+        self._terms = {name_key(x.phrase.text): x for x in reversed(read)}
+        self._vectors, self._sorts = vectors, sorts
         self._equated: dict[str, set[str]] = defaultdict(set)  # by key, the heads of its aliases
         self._mentions: dict[str, list[Phrase]] = defaultdict(list)
         self._entities: dict[str, Counter[str]] = defaultdict(Counter)  # by a name's last word
@@ -88,11 +89,9 @@ class Pool:
         marked = (
             defined.term if defined else next((x for x in [phrase, *mentions] if x.is_term), None)
         )
-        nouns = nouns_for(marked or phrase, self._sentences)
-        if defined and not nouns and isinstance(defined.wording, Gloss):
-            nouns = [defined.wording.noun]
-        if defined and defined.is_event:
-            nouns = [x for x in nouns if x != "device"] or ["process"]
+        term = self._terms.get(name_key(phrase.text))
+        noun = (defined.wording.noun if defined else "") or (term.noun if term else "")
+        nouns = [noun] * bool(noun)
         if not nouns and phrase.form == "name" and entity in _ENTITY_NOUNS:
             nouns = [_ENTITY_NOUNS[entity]]
         head = self._vectors.mean([phrase.head])
@@ -114,7 +113,7 @@ class Pool:
             entity,
             meaning,
             nouns,
-            sort_of(phrase, nouns, self._sorts),
+            known.sort if (known := defined or term) else sort_by_name(phrase, nouns, self._sorts),
             _is_counted(mentions),
             not marked and _is_person(mentions, entity),
             defined,
@@ -142,6 +141,17 @@ class Pool:
     def called(self, text: str) -> list[str]:
         """The nouns that the input applies to it, as "gas" in "a gas called ozone"."""
         return sorted(self._equated.get(name_key(text), ()))
+
+    def are_contrasted(self, one: str, other: str) -> bool:
+        """Whether one sentence gives each a definition of its own, which makes the best of wrong
+        choices."""
+        a, b = (self._defined.get(name_key(x)) for x in (one, other))
+        if not (a and b and a.term.sentence is b.term.sentence is a.wording.sentence):
+            return False
+        is_apart = b.wording.sentence is a.term.sentence and set(a.wording.span).isdisjoint(
+            b.wording.span
+        )
+        return is_apart and not may_overlap(a, b)
 
     def are_equated(self, one: str, other: str) -> bool:
         """Whether the input says that one is the other, or a sort of it."""

@@ -68,22 +68,30 @@ class _Rival:
     is_counted: bool | None  # None if the input does not show
     sort: Sort
     meaning: Vector
+    is_term: bool = False
 
 
 class Rivals:
     def __init__(self, pool: Pool, vectors: WordVectors, sorts: Sorts) -> None:
         self._pool, self._vectors, self._sorts = pool, vectors, sorts
         self._members = cache(self._members_of)
+        self._found: dict[
+            object, list[tuple[_Rival, float]]
+        ] = {}  # a term is asked in several ways
 
     def __call__(self, answer: Entry, kind: Kind | None, in_gap: bool) -> Iterator[Offer]:
         """`kind` is the list that the answer is on."""
+        key = answer.phrase.sentence, answer.phrase.span, kind
+        if key not in self._found:
+            self._found[key] = self._rivals_of(answer, kind)
+        return filter(None, (_offered(*rival, answer, in_gap) for rival in self._found[key]))
+
+    def _rivals_of(self, answer: Entry, kind: Kind | None) -> list[tuple[_Rival, float]]:
         others = self._pool.like(answer, "noun") + self._pool.like(answer, "name")
         found = (*self._from_input(answer, others, kind), *self._from_lists(answer, kind))
         barred = {singular(name_key(x.phrase.text)) for x in others if self._overlaps(x, answer)}
-        for rival, fit in (*found, *self._contrasts(answer)):
-            is_barred = singular(name_key(rival.text)) in barred
-            if not is_barred and (offer := _offered(rival, fit, answer, in_gap)):
-                yield offer
+        rivals = (*found, *self._contrasts(answer))
+        return [(x, fit) for x, fit in rivals if singular(name_key(x.text)) not in barred]
 
     def _overlaps(self, other: Entry, answer: Entry) -> bool:
         """Whether one term may be a case of the other."""
@@ -105,7 +113,13 @@ class Rivals:
                 continue
             text = phrase.uncapitalised
             rival = _Rival(
-                text, phrase.article, phrase.is_plural, other.is_counted, other.sort, other.meaning
+                text,
+                phrase.article,
+                phrase.is_plural,
+                other.is_counted,
+                other.sort,
+                other.meaning,
+                other.is_term,
             )
             fit = _fit(answer, rival, is_listed) + (0.08 if other.is_term else -0.05)
             fit += 0.04 * (phrase.sentence.section == own.section)
@@ -205,7 +219,7 @@ def _offered(rival: _Rival, fit: float, answer: Entry, in_gap: bool) -> Offer | 
         )
     elif phrase.form != "name" and text[0].isupper():
         fit -= 0.1 if text.isupper() else 0.3
-    return Offer(text, article, min(fit, 1))
+    return Offer(text, article, min(fit, 1), kinship(answer.sort, rival.sort), rival.is_term)
 
 
 def _may_include(other: Phrase, term: Phrase, is_listed: bool) -> bool:

@@ -1,5 +1,6 @@
 """What sort of thing a noun names, and how well one sort passes for another."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -37,6 +38,7 @@ _ENDINGS = {
     "creature": "vore|troph|pod",
 }
 _NEIGHBOURS = 5
+_LIKELY = 0.15
 _GUESS = 0.6  # the weight of a noun that is not listed, beside one that is
 
 
@@ -66,8 +68,8 @@ def kinship(one: Sort, other: Sort) -> float:
     """1 for two things of one sort, and 0 if anybody could tell which of them a question wants."""
     if not (one.any() and other.any()):
         return _UNKNOWN
-    table = _kinships()
-    return float(one @ table @ other / np.sqrt((one @ table @ one) * (other @ table @ other)))
+    ours = one @ _kinships()
+    return float(ours @ other) / math.sqrt((ours @ one) * (other @ _kinships() @ other))
 
 
 @lru_cache(maxsize=8192)
@@ -91,6 +93,10 @@ def only_sort(noun: str) -> str:
     return names[0] if len(names) == 1 else ""
 
 
+def sort_names() -> list[str]:
+    return list(_nouns())
+
+
 def sort_name(sort: Sort) -> str | None:
     return list(_nouns())[int(sort.argmax())] if sort.any() else None
 
@@ -112,6 +118,11 @@ class Sorts:
         found = [self._of_noun(head), *(2 * self._of_noun(noun) for noun in called)]
         weights = np.sum(found, axis=0) ** 2
         return np.asarray(weights / max(weights.sum(), 1e-6), np.float32)
+
+    def likely(self, noun: str) -> list[str]:
+        """The names of the sorts that it may well be of."""
+        sort = self._of_noun(noun)
+        return [name for name, x in zip(_nouns(), sort.tolist(), strict=True) if x > _LIKELY]
 
     def is_unfamiliar(self, noun: str) -> bool:
         """Whether only a reader knows what sort of thing it names."""

@@ -1,0 +1,1 @@
+"""Training the definer, on paragraphs in which the definition of each term is marked."""
