@@ -8,12 +8,14 @@ With no documents, the chapters of this folder are saved as Markdown, HTML, Word
 import argparse
 import statistics
 import tempfile
+from itertools import chain, pairwise
 from pathlib import Path
 from xml.sax.saxutils import escape
 
 from benchmarks.common import measure, program, show
 from benchmarks.quiz import chapters
 from qgrun import read_documents
+from qgrun.records import HINTS, Hints
 
 WORDS = 5000
 
@@ -23,23 +25,27 @@ def saved_four_ways(folder: Path) -> list[Path]:
     from reportlab.lib.styles import getSampleStyleSheet
     from reportlab.platypus import Paragraph, SimpleDocTemplate
 
-    blocks: list[tuple[bool, str]] = []  # whether it is a heading, and its text
+    blocks: list[tuple[bool, list[str]]] = []  # if it is a heading; its plain and bold runs in turn
     words, section = 0, None
     for record in read_documents(*chapters("dev"), *chapters("test")):
         if words < WORDS:
             if record["section"] != section:
-                blocks.append((True, section := record["section"]))
-            blocks.append((False, record["context"]))
+                blocks.append((True, [section := record["section"]]))
+            cuts = [0, *chain(*record.get(HINTS, Hints()).terms), None]
+            blocks.append((False, [record["context"][a:b] for a, b in pairwise(cuts)]))
             words += len(record["context"].split())
 
     paths = [folder / f"chapter.{kind}" for kind in ("md", "html", "docx", "pdf")]
     markdown, html, story, word = [], [], [], docx.Document()
     styles = getSampleStyleSheet()
-    for is_heading, text in blocks:
-        markdown.append(f"## {text}" if is_heading else text)
-        html.append(f"<h2>{escape(text)}</h2>" if is_heading else f"<p>{escape(text)}</p>")
-        word.add_paragraph(text, "Heading 2" if is_heading else None)
-        story.append(Paragraph(escape(text), styles["Heading2" if is_heading else "BodyText"]))
+    for is_heading, runs in blocks:
+        markdown.append("## " * is_heading + "**".join(runs))
+        text = "".join(f"<b>{escape(x)}</b>" if n % 2 else escape(x) for n, x in enumerate(runs))
+        html.append(f"<h2>{text}</h2>" if is_heading else f"<p>{text}</p>")
+        paragraph = word.add_paragraph("", "Heading 2" if is_heading else None)
+        for n, run in enumerate(runs):
+            paragraph.add_run(run).bold = n % 2 == 1
+        story.append(Paragraph(text, styles["Heading2" if is_heading else "BodyText"]))
     paths[0].write_text("\n\n".join(markdown), encoding="utf-8")
     paths[1].write_text("\n".join(html), encoding="utf-8")
     word.save(paths[2])

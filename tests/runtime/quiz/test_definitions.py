@@ -133,7 +133,7 @@ def test_what_is_no_definition(defined, text):
             "a long bank that protects low fields from floods",
         ),
         (
-            "The bank is called a *levee*. It protects low fields from floods.",
+            "Such a bank is called a *levee*. It protects low fields from floods.",
             "a bank that protects low fields from floods",
         ),
         (
