@@ -6,6 +6,9 @@
 `sheet` writes the items that the dev chapters' quizzes are chosen from, but for those that
 ranked.jsonl.gz has already. A labeller follows LABELLING.md. `fit` adds those labels, if it is
 given any, fits the weights, and prints how they do on chapters that were left out of the fit.
+
+One who sees many alternatives grows lenient, so most items were also shown to a second labeller,
+who was told to be strict. Each verdict counts alike.
 """
 
 import argparse
@@ -31,7 +34,7 @@ from qgrun.quiz.selection import Candidate
 
 LABELLED = Path(__file__).with_name("ranked.jsonl.gz")
 
-_OFFERED = 70  # of each chapter's best candidates
+_OFFERED = 56  # of each chapter's best candidates
 _SHRINKAGE = 3
 _STYLE_SHRINKAGE = 10  # of a weight that only one style has
 _FOLDS = 6
@@ -41,7 +44,7 @@ class Ranked(Item):
     """Its measures stay with it, since the code may no longer make the same item."""
 
     measures: dict[str, float]
-    is_good: bool = False
+    verdicts: tuple[bool, ...] = ()  # whether each labeller found it good
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -69,13 +72,16 @@ def fitted(rows: Sequence[Ranked]) -> dict[str, float]:
     """By Newton's method."""
     names = sorted({name for row in rows for name in row.measures})
     table = np.array([[row.measures.get(name, 0) for name in names] for row in rows])
-    labels = np.array([row.is_good for row in rows])
+    labels = np.array([sum(row.verdicts) for row in rows])
+    counts = np.array([len(row.verdicts) for row in rows])
     shrinkage = np.array([_STYLE_SHRINKAGE if ": " in x else _SHRINKAGE for x in names])
     weights = np.zeros(len(names))
     for _ in range(12):
         chances = 1 / (1 + np.exp(-table @ weights))
-        curvature = (table.T * chances * (1 - chances)) @ table + np.diag(shrinkage)
-        weights -= np.linalg.solve(curvature, table.T @ (chances - labels) + shrinkage * weights)
+        curvature = (table.T * counts * chances * (1 - chances)) @ table + np.diag(shrinkage)
+        weights -= np.linalg.solve(
+            curvature, table.T @ (counts * chances - labels) + shrinkage * weights
+        )
     return dict(zip(names, weights.round(3).tolist(), strict=True))
 
 
@@ -88,9 +94,11 @@ def held_out_odds(rows: Sequence[Ranked]) -> NDArray[np.float64]:
 
 
 def report(rows: Sequence[Ranked]) -> dict[str, object]:
-    odds, is_good = held_out_odds(rows), np.array([row.is_good for row in rows])
+    odds = held_out_odds(rows).repeat([len(row.verdicts) for row in rows])
+    is_good = np.concatenate([row.verdicts for row in rows])
     return {
         "items": len(rows),
+        "verdicts": len(is_good),
         "good, %": 100 * is_good.mean(),
         "AUC": (odds[is_good, None] > odds[~is_good]).mean(),
     }
@@ -117,18 +125,17 @@ def main() -> None:
         items = (Item(n, *msgspec.structs.astuple(x)[1:6]) for n, x in enumerate(new, 1))
         write_rows(given.sheet, msgspec.to_builtins(list(items)))
         return
-    verdicts = {key: row.is_good for key, row in known.items()}
+    verdicts = {key: row.verdicts for key, row in known.items()}
     if given.labels:
         sheet = {
             x.item: x for x in msgspec.json.Decoder(Item).decode_lines(given.sheet.read_bytes())
         }
         for label in msgspec.json.Decoder(Label).decode_lines(given.labels.read_bytes()):
             item = sheet[label.item]
-            verdicts[item.question, *sorted(item.choices)] = not (
-                label.needs_edit or label.second_right
-            )
+            key = item.question, *sorted(item.choices)
+            verdicts[key] = *verdicts.get(key, ()), not (label.needs_edit or label.second_right)
     for row in (x for x in current if x.key in verdicts):
-        known[row.key] = msgspec.structs.replace(row, passage="", is_good=verdicts[row.key])
+        known[row.key] = msgspec.structs.replace(row, passage="", verdicts=verdicts[row.key])
     rows = list(known.values())
     LABELLED.write_bytes(gzip.compress(msgspec.json.Encoder().encode_lines(rows), mtime=0))
     write_json(WEIGHTS_FILE, fitted(rows), indent=-1)

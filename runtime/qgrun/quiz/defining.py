@@ -12,7 +12,7 @@ from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.references import dangles
 from qgrun.quiz.terms import SAYS_NO_SORT, Term
 from qgrun.text.analysis.candidates import VAGUE_NOUNS
-from qgrun.text.analysis.tokens import word_set
+from qgrun.text.analysis.tokens import ARTICLES, word_set
 
 _FAULTY = 0.35  # what each fault leaves of a chance
 _UNEXPLAINED = 0.1  # keeps faint guesses from gaining all that an impossible one leaves
@@ -26,6 +26,7 @@ _REFERS_ELSEWHERE = re.compile(
     r"|^(?:\S+ ){1,3}(?:of|in|on|at) its\b"
 )
 _ACTIVITIES = ("method", "process", "event", "idea", "system", "quality")
+_A_WORD_FOR = re.compile(r"(?:an?|the) (?:\w+ )?(?:term|word|name) for (?=an? |the )")
 _QUALIFYING = RELATIVE_WORDS | word_set("of at by in for")
 
 
@@ -61,7 +62,7 @@ def _is_stated(term: Phrase, guess: Guess) -> bool:
 
 def _worded(term: Term, guess: Guess) -> Gloss | Description | None:
     """A noun phrase whose end leans on the passage is cut short."""
-    phrase, whole = term.phrase, _unquoted(guess.run)
+    phrase, whole = term.phrase, _completed(guess.run)
     if guess.frame == "gerund" and sort_name(term.sort) not in _ACTIVITIES:
         return None  # it tells what the term leads to
     if guess.frame != "noun":
@@ -75,11 +76,14 @@ def _worded(term: Term, guess: Guess) -> Gloss | Description | None:
     return next((gloss for gloss in glosses if _defines(phrase, gloss)), None)
 
 
-def _unquoted(run: Run) -> Run:
-    """With the mark that closes its last quotation."""
+def _completed(run: Run) -> Run:
+    """With its article and the mark that closes its last quotation, and without "a word for"."""
     words, span = run.sentence.tokens.words, run.span
     is_open = is_cut(run.sentence, span) and words[span.stop : span.stop + 1] == ['"']
-    return Run(run.sentence, range(span.start, span.stop + is_open))
+    start = span.start - (span.start > 0 and words[span.start - 1] in ARTICLES)
+    gloss = _A_WORD_FOR.match(" ".join(words[start : span.stop]))
+    start += len(gloss[0].split()) if gloss else 0
+    return Run(run.sentence, range(start, span.stop + is_open))
 
 
 def _defines(term: Phrase, gloss: Gloss) -> bool:

@@ -40,6 +40,8 @@ from qgrun.quiz.words import (
 _BRIEF_STEMS = 3  # so few words may be true of other things too
 _SYNONYMS = 0.5  # the cosine above which a phrase may say what a definition says
 _SAME_SORT = 0.8
+_SOUND = 0.5  # the least chance of a definition that may serve as a wrong choice
+_GUESSED_COST = 0.1  # of one whose noun is ours
 _NEAREST = 30  # definitions on either side that are weighed as wrong choices
 _LENGTH_COST = 0.3
 _ODD_COST = 0.1  # of a name among common nouns
@@ -96,6 +98,10 @@ class Definition:
     @property
     def is_event(self) -> bool:
         return isinstance(self.wording, Description) and self.wording.is_clause
+
+    @property
+    def is_guess(self) -> bool:
+        return isinstance(self.wording, Description) and self.wording.is_guess
 
     @property
     def names_no_kind(self) -> bool:
@@ -190,7 +196,8 @@ class Definitions:
         offers = {
             min(texts, key=length_gap): other
             for other in (*spare, *_near(self.all, right))
-            if _are_distinct(right, other)
+            if (other in spare or other.chance > _SOUND)
+            and _are_distinct(right, other)
             and not _may_be_case_of(other, right)
             and (texts := other.forms[right.is_plural] or other.forms[right.term.is_plural])
         }
@@ -203,6 +210,7 @@ class Definitions:
             likeness = 0.55 + 0.2 * akin if right.is_rare else 0.45 + 0.3 * akin
             likeness += 0.15 * float(other.meaning @ (right.meaning + name))
             likeness -= _DOUBT_COST * (1 - other.chance)
+            likeness -= _GUESSED_COST * (other.is_guess and not right.is_guess)
             likeness -= _CUT_COST * (len(stems_of(text)) < min(_BRIEF_STEMS, len(right.stems)))
             if other.is_in_passing:  # it may be true of other things too
                 likeness -= _IN_PASSING_COST
@@ -243,6 +251,10 @@ def _measures(right: Definition, wrong: dict[str, Definition]) -> dict[str, floa
         "kinship": sum(kinships) / len(wrong),
         "least chance offered": min(x.chance for x in wrong.values()),
         "statements offered": sum(x.is_statement for x in wrong.values()) / 2,
+        "guesses offered": sum(x.is_guess for x in wrong.values()) / 2,
+        "alone in its noun": len({x.wording.noun for x in wrong.values()} - {right.wording.noun})
+        == 1
+        and all(x.wording.noun != right.wording.noun for x in wrong.values()),
         "reworded offered": sum(text != x.text for text, x in wrong.items()) / 2,
         "brief offered": sum(len(stems_of(text)) < _BRIEF_STEMS for text in wrong) / 2,
     }

@@ -61,6 +61,7 @@ _EVENTS = word_set(
 _CLAIMS = word_set(
     "idea view belief theory doctrine principle law rule hypothesis argument claim assumption"
 )
+_LEANING = word_set("resulting best-known version study")
 _SURE = 0.6  # the chance of a sort that we would name
 _COUNTING = word_set(
     "that those other another certain first second third one some two three his her its their"
@@ -142,7 +143,9 @@ def _event(term: Term, run: Run) -> Description:
     given = _PLAINER.get(term.noun, term.noun)
     given *= given in _EVENTS or given in _CLAIMS
     noun = given or phrase.head * (phrase.head in _CLAIMS) or _guessed(term, _EVENT_NOUNS)
-    noun = noun or "situation" * (sort_name(term.sort) in _EVENT_NOUNS)
+    link = run.sentence.tokens.words[phrase.span.stop : run.span.start]
+    if run.sentence is phrase.sentence and link[-1:] in ([","], ["when"], ["which"], ["whereby"]):
+        noun = noun or "situation" * (sort_name(term.sort) in _EVENT_NOUNS)
     opening = f"the {noun} that" if noun in _CLAIMS else f"{with_article(noun)} in which"
     if not noun or phrase.is_plural or phrase.is_adjective or (is_thing and not given):
         noun = opening = ""
@@ -167,7 +170,7 @@ def _action(term: Term, run: Run) -> Description:
     if noun and called and is_apart and (singular(noun) != noun or noun == "people") == is_plural:
         words = called.sentence.uncapitalised(called.span).split()
         kept = " ".join(x for x in words if x not in POINTERS | _COUNTING and x not in ARTICLES)
-        if kept and NOT_DEFINING.isdisjoint(kept.split()):
+        if kept and (NOT_DEFINING | _LEANING).isdisjoint(kept.split()):
             relative = "who" if is_of_sort(noun, "person") else "that"
             opening = f"{kept if is_plural else pointed_at(kept)} {relative}"
             return Description(opening, run.sentence, run.span, noun)
@@ -177,6 +180,8 @@ def _action(term: Term, run: Run) -> Description:
         return Description(PEOPLE[is_plural], run.sentence, run.span, "person")
     noun = _guessed(term, _ACTOR_NOUNS) * (not term.phrase.is_adjective)
     noun *= is_plural == term.phrase.is_plural
+    if noun in ("substance", "body") and not (term.phrase.is_bare or is_plural):
+        noun = ""  # "each proton" is no substance
     noun = plural(noun) if noun and is_plural else noun
     opening = noun and f"{noun if is_plural else with_article(noun)} that"
     return Description(opening, run.sentence, run.span, noun, is_guess=True)
@@ -196,5 +201,7 @@ def _describes(term: Phrase, description: Description) -> bool:
         return not dangles(named(own, sentence), sentence)
     if not term.is_plural and re.search(r"\b(?:that|which) they\b", own):
         return False
+    if sentence.labels.tag[span.start] in ("JJ", "VBN") and description.opening.endswith("that"):
+        return False  # "bodies that willing to trade"
     verb = " is" * (sentence.labels.tag[span.start] == "VBG")
     return not dangles(f"{term.text}{verb} {own}", sentence)

@@ -74,6 +74,7 @@ def parts_of(sentence: Sentence, span: range, head: int) -> list[range]:
             break
         if not has_clause:
             is_joint = tags[i] in ("IN", "TO", "VBN", "WDT", "WP", "WRB", "RB")
+            is_joint &= "CD" not in tags[head:i]  # "a ridge some 900 miles long"
             if words[i] == "of" or (words[i] == "in" and i == head + 1):
                 # "A low wall" is something, but "a wide range" is not.
                 is_thing = is_tangible(words[head]) and words[head] not in PARTITIVES

@@ -15,7 +15,7 @@ from qgrun.quiz.drafts import Drafts, from_definition, in_view_of
 from qgrun.quiz.items import BLANK, QuizItem
 from qgrun.quiz.ranking import chance_of, measures_of
 from qgrun.quiz.selection import Candidate, best, select
-from qgrun.quiz.words import indefinite
+from qgrun.quiz.words import capitalised, indefinite
 
 _VARIETY_WORTH = 0.05  # the merit that we give up for wrong choices that are used less often
 
@@ -71,6 +71,9 @@ def _with_choices(draft: Candidate, choices: Choices, chance: random.Random) -> 
             item, extra=item.extra | {"answer_start": draft.answer.end - len(choices.answer)}
         )
     texts = choices.answer, *chance.sample(choices.wrong, len(choices.wrong))
+    if question.startswith(BLANK) and choices.answer.islower():
+        item = replace(item, extra=item.extra | {"answer_start": None})
+        texts = tuple(map(capitalised, texts))
     if len(set(map(indefinite, texts))) > 1:
         question = re.sub(rf"\b([Aa])n? {BLANK}", rf"\1(n) {BLANK}", question)
-    return replace(item, question=question, answer=choices.answer, choices=texts)
+    return replace(item, question=question, answer=texts[0], choices=texts)

@@ -30,6 +30,7 @@ _UNIT = "|".join(map(re.escape, sorted(UNITS | _SCALES, reverse=True)))
 _FIGURE = re.compile(rf"(?<![\w$£€.,–-])(?:{_DATE}|{_COUNT})(?: ?(?:{_UNIT})(?!\w))*(?!\w)")
 _STEP = re.compile(r"\b(?:then|next|later)\b", re.I)
 _RELATIVE = re.compile(r", (?:(in) which|which|who) ")
+_RESUMES = re.compile(r"\w, (?:\w+s (?:you|us|an?|the)|is|are|was|were|can|may) ")
 _NAMING = re.compile(
     r"\b(?:called|termed|named|(?:known|referred to|described|classed) as|said to be|call .*)"
     r" (?:an? |the )?$"
@@ -142,8 +143,11 @@ def _statements(answer: Phrase) -> Iterator[str]:
             is_subject = sentence.labels.relation[answer.root] in SUBJECTS
             relative = _RELATIVE.match(after) if answer.is_term and not is_subject else None
             following = "".join(sentence.labels.tag[answer.span.stop + 2 :][:1])
+            if relative and _RESUMES.search(after):
+                relative = None  # the sentence's own verb is still to come
             if relative and (relative[1] or following.startswith(("VB", "MD", "RB"))):
-                gap, rest = f"{answer.article} {BLANK}".strip(), after[relative.end() :]
+                article = answer.article or "the" * (not answer.is_bare)
+                gap, rest = f"{article} {BLANK}".strip(), after[relative.end() :]
                 yield f"In {gap}, {rest}" if relative[1] else f"{gap} {rest}"
             if answer.is_year and len(answer.span) < 3 and after.startswith(", when "):
                 yield f"In {BLANK}, {after.removeprefix(', when ')}"

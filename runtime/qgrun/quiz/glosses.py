@@ -52,7 +52,8 @@ class Gloss:
         """With the article that it lacks, after "this" or in "a map, or mental picture"."""
         text, tags = resolved(self.sentence, span, self.head), self.sentence.labels.tag
         before = self.sentence.tokens.words[span.start - 1] if span.start else ""
-        text = _owned(re.sub(r"^the resulting ", "the ", text), self.term)
+        text = _owned(re.sub(r"^(the )?resulting ", r"\1", text), self.term)
+        text = re.sub(r"^([\w -]+), (?=(?:in|at|by|under) which )", r"\1 ", text)
         if before == "our":
             return f"the {text}"
         if before in ("this", "its", "their") and not self.is_plural:

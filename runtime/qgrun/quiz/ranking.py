@@ -72,6 +72,7 @@ def _of_answer(draft: Candidate) -> Iterator[tuple[str, float]]:
     yield "a detail of the present", "VBD" not in answer.sentence.labels.tag and not answer.is_term
     yield "a loose date", answer.is_year and (is_loose_date(answer) or is_passing_date(answer))
     yield from draft.measures.items()
+    yield "confidence", 4 * (draft.item.extra.get("confidence", 0.75) - 0.75)
     yield "an adjective", answer.is_adjective
     yield "several words", len(answer.span) > 1
     yield "a noun of known sort", bool(only_sort(answer.head))
@@ -86,6 +87,7 @@ def _of_telling(draft: Candidate) -> Iterator[tuple[str, float]]:
     yield "says little", max(5 - len(telling_stems(text)), 0) / 2
     yield "presumes", 3 * presuming(text, sentence)
     yield "bare definites", min(len(bare_definites(text, sentence)), 2)
+    yield "a bare subject", any(is_subject for _, is_subject in bare_definites(text, sentence))
     yield "a pronoun", bool(_PRONOUN.search(text))
     yield "commas", min(text.count(","), 3) / 2
     yield "sentences", len(re.findall(r"\. [A-Z_]", text))
@@ -123,7 +125,7 @@ def _of_definition(definition: Definition) -> Measures:
         "a statement": definition.is_statement,
         "an event": definition.is_event,
         "of no kind": definition.names_no_kind,
-        "of a guessed kind": getattr(wording, "is_guess", False),
+        "of a guessed kind": definition.is_guess,
         "from another sentence": wording.sentence is not definition.term.sentence,
         "in the past": "VBD" in wording.sentence.labels.tag[wording.span.start : wording.span.stop],
         "brief": definition.is_brief,

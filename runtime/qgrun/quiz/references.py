@@ -12,8 +12,10 @@ from qgrun.text.analysis.tokens import word_set
 
 _POINTING = re.compile(
     r"^(?:that|those|(?:any|some|many|most|each|one) (?:that|is|are|was|were|has|have))\b"
-    r"|^(?:known as|others|there (?!is|are|was|were|ha|can|may|must|will)|each \w+s\b)"
-    r"|\b(?:corresponding|respective|(?:ha[sd]|have) none|inside(?=$|[,.?]))\b"
+    r"|^(?:known as|others|one (?:cause|result|purpose) is\b|you may"
+    r"|there (?!is|are|was|were|ha|can|may|must|will)|each \w+s\b)"
+    r"|\b(?:corresponding|respective|resulting(?! from| in)|(?:ha[sd]|have) none"
+    r"|inside(?=$|[,.?]))\b"
     r"|^the (?:\w+est|best known|most \w+|last)(?=,| (?:is|was|are|were|today|to|in)\b)"
     r"|\b(?:(?:in|at|of|to|between|from|by|when|on|for) that(?= \w+\b(?<!of))|doing so|do(?:es)? so"
     r"|by then|this|these|those(?! (?:who|that|of)\b)|such(?! as)|here|following"

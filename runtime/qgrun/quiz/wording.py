@@ -31,7 +31,9 @@ _OPEN_ENDED = re.compile(
     r"\b(?:by|before|after|until) (?:what|which) (?:year|date)|\b(?:by|until) when", re.I
 )
 _FULL_STEMS = 5  # a question with fewer words of meaning may have left out what it needs
-_SUPPOSING = re.compile(r"^If\b|\b(?:might|suppose|imagine|for example|for instance)\b", re.I)
+_SUPPOSING = re.compile(
+    r"^(?:If|You|Consider|Say)\b|\b(?:might|suppose|imagine|for example|for instance)\b", re.I
+)
 _LANDMARK = re.compile(
     r"\b(?:the first|discover|invent|devis|patent|propos|introduc|found(?:ed|ing)|develop|design"
     r"|formulat|coined|identif|prov(?:ed|ing)|(?:show|argu|conclud|realis|realiz|notic)ed that)"

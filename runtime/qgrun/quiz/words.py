@@ -35,7 +35,8 @@ _PLURALS = (
 )
 _SINGULARS = (
     (
-        "(species|series|goods|savings|rickets|measles|mumps|diabetes|rabies|\\blens|\\bgas|ics|[siu]s)",
+        "(species|series|goods|savings|rickets|measles|mumps|diabetes|rabies|\\blens|\\bgas|ics"
+        "|bias|alias|atlas|canvas|[siu]s)",
         r"\1",
     ),
     ("(?<=..)ies", "y"),

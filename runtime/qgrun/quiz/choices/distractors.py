@@ -75,6 +75,8 @@ class Distractors:
             offers = [] if answer.form == "noun" else list(self._from_input(entry, kind))
             offers += self._from_list(entry, kind) if kind else ()
 
+        if in_gap and answer.form == "name" and not entry.is_term:  # "the _____" must suit all four
+            offers = [x for x in offers if bool(x.article) == bool(answer.article)]
         echo = answer.stems & asked
 
         def cost(offer: Offer) -> float:

@@ -202,7 +202,8 @@ def _offered(rival: _Rival, fit: float, answer: Entry, in_gap: bool) -> Offer | 
     if name_key(text) == name_key(phrase.text):
         return None
     if phrase.is_plural and not rival.is_plural:
-        if rival.is_counted is False or not text.islower() or " of " in text:
+        is_mass = rival.is_counted is None and text.endswith(("tion", "sis", "ing"))
+        if rival.is_counted is False or is_mass or not text.islower() or " of " in text:
             return None
         text, article, fit = plural(text), "", fit - 0.2 * (rival.is_counted is None)
     elif rival.is_plural and not phrase.is_plural:
