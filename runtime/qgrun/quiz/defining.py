@@ -17,7 +17,7 @@ from qgrun.text.analysis.tokens import ARTICLES, word_set
 _FAULTY = 0.35  # what each fault leaves of a chance
 _UNEXPLAINED = 0.1  # keeps faint guesses from gaining all that an impossible one leaves
 _STATED = 0.5  # the least chance of what follows a plain "is"
-_LEAST_CHANCE = 0.25
+_LEAST_CHANCE = 0.3
 _LEAST_PLAIN_CHANCE = 0.8  # for a term that the author did not mark
 _PLAIN_WORDS = 7  # and the fewest words that define one
 _REFERS_ELSEWHERE = re.compile(

@@ -182,6 +182,11 @@ def _action(term: Term, run: Run) -> Description:
     noun *= is_plural == term.phrase.is_plural
     if noun in ("substance", "body") and not (term.phrase.is_bare or is_plural):
         noun = ""  # "each proton" is no substance
+    if is_plural == term.phrase.is_plural and singular(term.listing.noun) not in (
+        *term.phrase.stems,
+        singular(term.phrase.head),
+    ):
+        noun = singular(term.listing.noun) or noun
     noun = plural(noun) if noun and is_plural else noun
     opening = noun and f"{noun if is_plural else with_article(noun)} that"
     return Description(opening, run.sentence, run.span, noun, is_guess=True)

@@ -8,7 +8,9 @@ from itertools import islice
 
 from qgrun.bundle.manifest import Bundle
 from qgrun.quiz.choices.distractors import Distractors
+from qgrun.quiz.choices.glossary import Listing
 from qgrun.quiz.choices.matching import Choices
+from qgrun.quiz.choices.meanings import Meanings
 from qgrun.quiz.choices.vectors import WordVectors
 from qgrun.quiz.definitions import Definitions
 from qgrun.quiz.drafts import Drafts, from_definition, in_view_of
@@ -25,10 +27,12 @@ class Furnisher:
         self, drafts: Drafts, bundle: Bundle, seed: int, allows: Callable[[QuizItem], bool]
     ) -> None:
         self._vectors, self._seed, self._allows = WordVectors.of(bundle), seed, allows
-        self._definitions = Definitions(drafts.sentences, self._vectors)
-        self._distractors = Distractors(drafts.sentences, self._vectors, self._definitions)
-        asked = [x for x in self._definitions.all if x.term.sentence.context in drafts.rows]
+        definitions = Definitions(drafts.sentences, self._vectors)
+        self._meanings = Meanings(definitions, self._vectors)
+        self._distractors = Distractors(drafts.sentences, self._vectors, definitions)
+        asked = [x for x in definitions.all if x.term.sentence.context in drafts.rows]
         self._of_term = {(x.term.sentence, x.term.end): x for x in asked}
+        self._listings = {(x.phrase.sentence, x.phrase.end): x.listing for x in definitions.terms}
         asked += filter(None, [x.singular for x in asked])
         self._of_text = {(x.term, x.text): x for x in asked}
         defined = (draft for x in asked for draft in from_definition(x, drafts.rows))
@@ -46,20 +50,21 @@ class Furnisher:
             again = self._furnished(draft_of[candidate])
             is_as_good = again and again.merit > candidate.merit - _VARIETY_WORTH
             chosen.append(again if again and is_as_good else candidate)
-            user = self._definitions if candidate.style == "meaning" else self._distractors
+            user = self._meanings if candidate.style == "meaning" else self._distractors
             user.note_use(chosen[-1].item.choices[1:])
         return chosen
 
     def _furnished(self, draft: Candidate) -> Candidate | None:
         chance, answer = random.Random(f"{self._seed} {draft.item.question}"), draft.answer
         if draft.style == "meaning":
-            choices = self._definitions.choices(self._of_text[answer, draft.item.answer])
+            choices = self._meanings(self._of_text[answer, draft.item.answer])
         else:
             choices = self._distractors(answer, draft.item.question, chance)
         if choices is None or not self._allows(item := _with_choices(draft, choices, chance)):
             return None
         definition = self._of_term.get((answer.sentence, answer.end))
-        measures = measures_of(draft, choices, definition, self._vectors)
+        listing = self._listings.get((answer.sentence, answer.end), Listing())
+        measures = measures_of(draft, choices, definition, listing, self._vectors)
         return replace(draft, item=item, merit=chance_of(measures), measures=measures)
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 
+from qgrun.quiz.choices.glossary import Listing
 from qgrun.quiz.choices.matching import Choices
 from qgrun.quiz.choices.sorts import is_tangible, only_sort
 from qgrun.quiz.choices.vectors import WordVectors
@@ -26,7 +27,7 @@ from qgrun.quiz.wording import (
     is_supposing,
     telling_stems,
 )
-from qgrun.quiz.words import FUNCTION_WORDS, hints_at, singular, stems_of, words_of
+from qgrun.quiz.words import hints_at, singular, stems_of, words_of
 
 WEIGHTS_FILE = Path(__file__).with_name("ranking.json")
 
@@ -42,9 +43,13 @@ def chance_of(measures: Measures) -> float:
 
 
 def measures_of(
-    draft: Candidate, choices: Choices, definition: Definition | None, vectors: WordVectors
+    draft: Candidate,
+    choices: Choices,
+    definition: Definition | None,
+    listing: Listing,
+    vectors: WordVectors,
 ) -> Measures:
-    """`definition` is that of the answer, if it has one."""
+    """`definition` and `listing` are those of the answer's term."""
     found = {
         **dict(_of_answer(draft)),
         **dict(_of_telling(draft)),
@@ -52,6 +57,8 @@ def measures_of(
         **choices.measures,
         "fit": choices.fit,
     }
+    if (agreement := listing.agreement(_telling(draft), vectors)) is not None:
+        found |= {"listed": 1, "agreement": 4 * (agreement - 0.6), "disagrees": agreement < 0.4}
     if definition and draft.style in ("meaning", "term"):
         found |= _of_definition(definition)
     elif definition:
@@ -79,10 +86,13 @@ def _of_answer(draft: Candidate) -> Iterator[tuple[str, float]]:
     yield "a tangible noun", is_tangible(answer.head)
 
 
+def _telling(draft: Candidate) -> str:
+    """The text that must be understood without the passage."""
+    return draft.item.answer if draft.style == "meaning" else draft.item.question
+
+
 def _of_telling(draft: Candidate) -> Iterator[tuple[str, float]]:
-    """Of the text that must be understood without the passage."""
-    text = draft.item.answer if draft.style == "meaning" else draft.item.question
-    sentence = draft.answer.sentence
+    text, sentence = _telling(draft), draft.answer.sentence
     yield "length", math.log(len(text.split())) - 2
     yield "says little", max(5 - len(telling_stems(text)), 0) / 2
     yield "presumes", 3 * presuming(text, sentence)
@@ -100,10 +110,7 @@ def _of_guessing(
 ) -> Iterator[tuple[str, float]]:
     """How far the right choice is the nearest to the question, for one who knows only the words."""
     asked = draft.answer.text if draft.style == "meaning" else draft.item.question
-    question, right, *wrong = (
-        vectors.mean(x for x in words_of(text) if x not in FUNCTION_WORDS)
-        for text in (asked, choices.answer, *choices.wrong)
-    )
+    question, right, *wrong = map(vectors.of_text, (asked, choices.answer, *choices.wrong))
     nearness = [float(x @ question) for x in wrong]
     yield "lead over the nearest", 4 * (float(right @ question) - max(nearness))
     yield "lead over the farthest", 4 * (float(right @ question) - min(nearness))

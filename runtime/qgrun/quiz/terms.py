@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from qgrun.quiz.choices.glossary import Listing, listing_of
 from qgrun.quiz.choices.kinds import kinds_of
 from qgrun.quiz.choices.sorts import Sort, Sorts
+from qgrun.quiz.choices.vectors import WordVectors
 from qgrun.quiz.definer.network import Reading, shipped_definer
 from qgrun.quiz.definer.traits import surroundings
 from qgrun.quiz.phrases import Phrase, phrase_at
@@ -26,9 +28,10 @@ class Term:
     reading: Reading
     noun: str  # that the input applies to it, if any: "book", in "Such a book is a codex"
     sort: Sort
+    listing: Listing
 
 
-def terms_in(sentences: Sentences, sorts: Sorts) -> Iterator[Term]:
+def terms_in(sentences: Sentences, vectors: WordVectors, sorts: Sorts) -> Iterator[Term]:
     """Those that are marked; and where a sentence has none, the nouns that it may define."""
     places = [(x, span) for x in sentences.all for span in x.term_spans or _plain_terms(x)]
     readings = shipped_definer()([surroundings(sentences.around(x), x, span) for x, span in places])
@@ -39,7 +42,8 @@ def terms_in(sentences: Sentences, sorts: Sorts) -> Iterator[Term]:
         if phrase.sentence.tokens.words[phrase.span.stop :][:2] == [",", "who"]:
             noun = noun or "person"
         named = sort_by_name(phrase, [noun] * bool(noun), sorts)
-        yield Term(phrase, reading, noun, (1 - _BY_NAME) * reading.sort + _BY_NAME * named)
+        sort = (1 - _BY_NAME) * reading.sort + _BY_NAME * named
+        yield Term(phrase, reading, noun, sort, listing_of(phrase, sentences, vectors))
 
 
 def sort_by_name(phrase: Phrase, nouns: list[str], sorts: Sorts) -> Sort:

@@ -1,6 +1,7 @@
 import pytest
 
 from qgrun import QuizItem
+from qgrun.quiz.choices import glossary
 from qgrun.quiz.phrases import phrase_at
 from qgrun.quiz.sentences import Sentences
 
@@ -26,6 +27,11 @@ def read(pipeline):
         return sentences, find
 
     return annotated
+
+
+@pytest.fixture
+def no_glossary(monkeypatch):
+    monkeypatch.setattr(glossary, "_sets_by_term", dict)
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,7 @@ TERMS = (
 
 
 @pytest.fixture
-def choices(read, pipeline):
+def choices(read, pipeline, no_glossary):
     def made(question, answer, *paragraphs):
         sentences, find = read(*paragraphs)
         vectors = WordVectors.of(pipeline.bundle)

@@ -1,5 +1,8 @@
+from types import SimpleNamespace
+
 import pytest
 
+from qgrun.quiz.choices.meanings import Meanings
 from qgrun.quiz.choices.vectors import WordVectors
 from qgrun.quiz.definitions import Definitions
 from qgrun.quiz.drafts import from_definition
@@ -13,8 +16,15 @@ RIVERS = (
 
 
 @pytest.fixture
-def defined(read, pipeline):
-    return lambda *texts: Definitions(read(*texts)[0], WordVectors.of(pipeline.bundle))
+def defined(read, pipeline, no_glossary):
+    """With no glossary, so that the choices come from the texts alone."""
+    vectors = WordVectors.of(pipeline.bundle)
+
+    def made(*texts):
+        found = Definitions(read(*texts)[0], vectors)
+        return SimpleNamespace(all=found.all, choices=Meanings(found, vectors))
+
+    return made
 
 
 @pytest.mark.parametrize(
@@ -286,3 +296,20 @@ def test_a_plural_gets_plurals(defined):
 def test_no_choices_are_better_than_poor_ones(defined, texts):
     found = defined(*texts)
     assert found.choices(found.all[0]) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The towns formed a *league*, agreeing that a flood in one would be a flood in all.",
+        "The *toll* is the money that is taken from that amount.",
+        "A *delta* has a *gradient*, the rate at which its height changes.",
+    ],
+)
+def test_a_phrase_about_something_else_is_no_definition(defined, text):
+    assert defined(text).all == []
+
+
+def test_a_pronoun_that_means_the_terms_owner_is_replaced_by_it(defined):
+    (found,) = defined("We measured a river's *discharge*, the volume of water it carries.").all
+    assert found.text == "the volume of water a river carries"

@@ -60,7 +60,7 @@ def all_kinds() -> list[Kind]:
     for line in Path(__file__).with_name("kinds.txt").read_text(encoding="utf-8").splitlines():
         if line and not line.startswith("#"):
             labels, members = line.split(": ")
-            kinds.append(Kind(tuple(labels.split()), tuple(map(_member, members.split(", ")))))
+            kinds.append(Kind(tuple(labels.split()), tuple(map(member_of, members.split(", ")))))
     return kinds
 
 
@@ -93,7 +93,7 @@ def _surnames() -> frozenset[str]:
     return frozenset(person.text.lower().rpartition(" ")[2] for person in people)
 
 
-def _member(entry: str) -> Member:
+def member_of(entry: str) -> Member:
     names = entry.split("/")
     article, _, text = names[0].partition(" ")
     if article not in ARTICLES:

@@ -24,6 +24,7 @@ class Offer:
     fit: float
     kinship: float = 1  # of its sort and the answer's
     is_term: bool = False  # of the input
+    is_mate: bool = False  # of the answer, in our glossary
 
 
 def stands_out(right: str, wrong: list[str]) -> bool:
@@ -74,6 +75,7 @@ def matched(
         "least kinship": min(offer.kinship for offer in chosen),
         "kinship": sum(offer.kinship for offer in chosen) / len(chosen),
         "terms offered": sum(offer.is_term for offer in chosen) / len(chosen),
+        "mates offered": sum(offer.is_mate for offer in chosen) / len(chosen),
         "alone in hinting": is_hinted,
         "unechoing": unechoing / 2,
     }

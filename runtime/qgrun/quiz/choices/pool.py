@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qgrun.quiz.choices.glossary import Listing
 from qgrun.quiz.choices.kinds import is_famous_surname, kinds_of, name_key
 from qgrun.quiz.choices.sorts import Sort, Sorts
 from qgrun.quiz.choices.vectors import Vector, WordVectors, unit
@@ -46,6 +47,7 @@ class Entry:
     is_person: bool
     definition: Definition | None
     is_rare: bool  # so that only a reader knows what sort of thing it is
+    listing: Listing
 
 
 class Pool:
@@ -75,6 +77,7 @@ class Pool:
             best = max(mentions, key=lambda phrase: (phrase.span.start > 0, phrase.is_term))
             self._entries[best.form].append(self.entry(best))
         terms = (x for entries in self._entries.values() for x in entries if x.is_term)
+        self._keys = set(map(singular, self._mentions))
         self._classes = {singular(noun) for term in terms for noun in term.nouns}
         self._meanings = {
             form: np.stack([entry.meaning for entry in entries])
@@ -118,6 +121,7 @@ class Pool:
             not marked and _is_person(mentions, entity),
             defined,
             self._sorts.is_unfamiliar(phrase.head),
+            known.listing if known else Listing(),
         )
 
     def like(self, answer: Entry, form: Form) -> list[Entry]:
@@ -133,6 +137,9 @@ class Pool:
 
     def has(self, text: str) -> bool:
         return name_key(text) in self._mentions
+
+    def has_term(self, key: str) -> bool:
+        return key in self._keys
 
     def is_class(self, phrase: Phrase) -> bool:
         """Whether it is what some term is said to be, as "organelle" may be."""

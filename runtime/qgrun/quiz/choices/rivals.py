@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from qgrun.quiz.choices.kinds import Kind, kinds_called, kinds_of, name_key
+from qgrun.quiz.choices.kinds import Kind, Member, kinds_called, kinds_of, name_key
 from qgrun.quiz.choices.matching import Offer
 from qgrun.quiz.choices.pool import Entry, Pool
 from qgrun.quiz.choices.sorts import Sort, Sorts, kinship
@@ -18,6 +18,9 @@ from qgrun.quiz.words import FUNCTION_WORDS, indefinite, plural, singular, stem,
 _SYNONYMS = 0.66  # the cosine above which a word that the author did not mark may mean the same
 _LIKE = 0.55  # and above which it is as like as a wrong choice need be
 _WIDER = 0.7  # the kinship of a class that may include the answer
+_MATE_FIT = 0.92  # of a term that our glossary sets beside the answer
+_NAMED_WORTH = 0.08  # of its being in the input too
+_BESIDE_MATES = 0.12
 _UNFAMILIAR = 0.8
 _ON_TOPIC = 0.5  # the cosine of a list that is about the same subject as a passage
 _SOME = ("some", "many", "most", "one", "others")  # of what the sentence before has named
@@ -69,6 +72,7 @@ class _Rival:
     sort: Sort
     meaning: Vector
     is_term: bool = False
+    is_mate: bool = False
 
 
 class Rivals:
@@ -90,8 +94,18 @@ class Rivals:
         others = self._pool.like(answer, "noun") + self._pool.like(answer, "name")
         found = (*self._from_input(answer, others, kind), *self._from_lists(answer, kind))
         barred = {singular(name_key(x.phrase.text)) for x in others if self._overlaps(x, answer)}
-        rivals = (*found, *self._contrasts(answer))
+        rivals = [*found, *self._contrasts(answer)]
+        mates = list(self._from_glossary(answer))
+        if mates:  # the others must be very like the answer, to do as well
+            rivals = [*mates, *((x, fit - _BESIDE_MATES) for x, fit in rivals)]
         return [(x, fit) for x, fit in rivals if singular(name_key(x.text)) not in barred]
+
+    def _from_glossary(self, answer: Entry) -> Iterator[tuple[_Rival, float]]:
+        for mate in answer.listing.mates:
+            member, is_named = mate.member, any(map(self._pool.has_term, mate.keys))
+            grammar = member.article, member.is_plural, _is_counted(member)
+            rival = _Rival(member.text, *grammar, answer.sort, answer.meaning, is_named, True)
+            yield rival, _MATE_FIT + _NAMED_WORTH * is_named
 
     def _overlaps(self, other: Entry, answer: Entry) -> bool:
         """Whether one term may be a case of the other."""
@@ -167,7 +181,7 @@ class Rivals:
                 member.text,
                 member.article,
                 member.is_plural,
-                {"": member.is_plural, "the": None}.get(member.article, True),
+                _is_counted(member),
                 self._sorts.of(words_of(member.text)[-1], kind.labels[:1]),
                 self._vectors.mean(words_of(member.text)),
             )
@@ -184,6 +198,10 @@ class Rivals:
                 article = indefinite(text) if phrase.article in ("a", "an") else phrase.article
                 grammar = article, phrase.is_plural, answer.is_counted
                 yield _Rival(text, *grammar, answer.sort, answer.meaning), 0.88
+
+
+def _is_counted(member: Member) -> bool | None:
+    return {"": member.is_plural, "the": None}.get(member.article, True)
 
 
 def _fit(answer: Entry, rival: _Rival, is_listed: bool) -> float:
@@ -220,7 +238,9 @@ def _offered(rival: _Rival, fit: float, answer: Entry, in_gap: bool) -> Offer | 
         )
     elif phrase.form != "name" and text[0].isupper():
         fit -= 0.1 if text.isupper() else 0.3
-    return Offer(text, article, min(fit, 1), kinship(answer.sort, rival.sort), rival.is_term)
+    return Offer(
+        text, article, min(fit, 1), kinship(answer.sort, rival.sort), rival.is_term, rival.is_mate
+    )
 
 
 def _may_include(other: Phrase, term: Phrase, is_listed: bool) -> bool:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from qgrun.bundle.manifest import Bundle
 from qgrun.bundle.tensors import WEIGHTS_FILE, stored_tensors
-from qgrun.quiz.words import singular
+from qgrun.quiz.words import FUNCTION_WORDS, singular, words_of
 
 Vector = NDArray[np.float32]
 
@@ -54,6 +54,9 @@ class WordVectors:
         known = (word if word in self else word.removesuffix("s") for word in words)
         rows = self._table[[self._index[word] for word in known if word in self]]
         return unit(unit(rows.astype(np.float32)).sum(0))
+
+    def of_text(self, text: str) -> Vector:
+        return self.mean(word for word in words_of(text) if word not in FUNCTION_WORDS)
 
 
 def unit(vectors: Vector) -> Vector:
