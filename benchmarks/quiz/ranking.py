@@ -7,8 +7,8 @@
 ranked.jsonl.gz has already. A labeller follows LABELLING.md. `fit` adds those labels, if it is
 given any, fits the weights, and prints how they do on chapters that were left out of the fit.
 
-One who sees many alternatives grows lenient, so most items were also shown to a second labeller,
-who was told to be strict. Each verdict counts alike.
+One who sees many alternatives grows lenient, so tell the labeller to judge each as if it were the
+only one, and to count the year of a study or an anecdote as not worth testing.
 """
 
 import argparse
@@ -36,7 +36,7 @@ LABELLED = Path(__file__).with_name("ranked.jsonl.gz")
 
 _OFFERED = 56  # of each chapter's best candidates
 _SHRINKAGE = 3
-_STYLE_SHRINKAGE = 10  # of a weight that only one style has
+_STYLE_SHRINKAGE = 6  # of a weight that only one style has
 _FOLDS = 6
 
 

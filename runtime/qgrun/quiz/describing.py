@@ -202,6 +202,10 @@ def _describes(term: Phrase, description: Description) -> bool:
         return False
     if description.is_guess and re.match("ha(?:s|d|ve) ", own):
         return False  # other things have it too
+    if re.search(r"\bits?\b", own) and {"it", "its"} & set(sentence.tokens.words[: span.start]) - {
+        sentence.tokens.words[span.start - 1]
+    }:
+        return False  # it means what the earlier "it" does
     if description.is_clause:
         return not dangles(named(own, sentence), sentence)
     if not term.is_plural and re.search(r"\b(?:that|which) they\b", own):

@@ -31,6 +31,8 @@ def is_impossible(term: Phrase, guess: Guess) -> bool:
     before = sentence.tokens.words[span.start - 1] if span.start else ""
     if guess.frame == "verb" and before in ("it", "they"):
         return (before == "they") != term.is_plural or not _is_topic(term)
+    if guess.frame == "gerund" and not sentence.tokens.words[span.start].endswith("ing"):
+        return True
     if guess.frame == "gerund" and before == "," and sentence is term.sentence:
         # "They formed a league, agreeing to share" tells what they did, and not what a league is.
         return not term.is_bare or term.is_plural or term.head.endswith("ism")
@@ -48,8 +50,7 @@ def faults_of(term: Phrase, guess: Guess) -> int:
     elif guess.frame == "verb":
         is_formed = _is_predicate(term, sentence, span)
     else:
-        is_gerund = sentence.tokens.words[span.start].endswith("ing")
-        is_formed = is_gerund and not has_main_verb(sentence, span)
+        is_formed = not has_main_verb(sentence, span)
     return [is_formed, _ends_well(term, sentence, span), _is_tied(term, sentence)].count(False)
 
 

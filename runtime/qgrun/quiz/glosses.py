@@ -56,7 +56,7 @@ class Gloss:
         text = re.sub(r"^([\w -]+), (?=(?:in|at|by|under) which )", r"\1 ", text)
         if before == "our":
             return f"the {text}"
-        if before in ("this", "its", "their") and not self.is_plural:
+        if before in ("this", "that", "its", "their") and not self.is_plural:
             return pointed_at(text)
         is_counted = self.term.article in ("a", "an") or is_of_sort(self.noun, "person")
         is_bare = tags[span.start] == "JJ" and not self.is_plural
@@ -84,7 +84,7 @@ class Gloss:
                 break
         parts = renumbered_noun(noun, to_plural), renumbered_rest(sentence, rest, verb, to_plural)
         is_plain = self._written(span).endswith(sentence.text_of(rest))
-        return " ".join(filter(None, parts)) if all(parts) and is_plain else None
+        return " ".join(filter(None, parts)).replace(" ,", ",") if all(parts) and is_plain else None
 
 
 def _owned(text: str, term: Phrase) -> str:

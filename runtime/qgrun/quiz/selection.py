@@ -16,8 +16,8 @@ Style = Literal["model", "meaning", "term", "gap"]
 
 _CROWDING = 0.06  # what a question loses when its section has had its share of the quiz
 _SAMENESS = 0.2  # and when the whole quiz has its style, or answers of its form
-# How much of that each style bears. Definitions are the soundest, and the model varies its own.
-_STYLE_SAMENESS: dict[Style, float] = {"model": 0, "meaning": 0.4, "term": 0.2, "gap": 1}
+# How much of that each style bears. Definitions are the soundest.
+_STYLE_SAMENESS: dict[Style, float] = {"model": 1, "meaning": 0.4, "term": 0.2, "gap": 1}
 _BARRING = 0.07  # and for each good question that could not stand beside it
 _GUARDED = 40  # the most sentences whose questions are thought of in that way
 _AS_GOOD = 0.15  # the merit that a question may lack, and still do in place of another

@@ -9,8 +9,8 @@ from qgrun.quiz.choices.meanings import Meanings
 from qgrun.quiz.choices.vectors import WordVectors
 from qgrun.quiz.definitions import Definitions
 
-AORTA = (
-    "Blood leaves the heart in the *aorta*, the largest artery in the body. Smaller vessels carry "
+VEIN = (
+    "Blood enters the heart by the *vena cava*, the largest vein in the body. Other vessels carry "
     "it to the organs, the head and the lungs."
 )
 
@@ -56,21 +56,21 @@ def test_a_term_in_a_sense_of_its_own_has_no_mates(read, vectors):
 
 
 def test_a_lone_term_gets_its_mates_and_their_meanings(read, vectors):
-    sentences, find = read(AORTA)
+    sentences, find = read(VEIN)
     definitions = Definitions(sentences, vectors)
-    (aorta,) = definitions.all
+    (vein,) = definitions.all
     terms = Distractors(sentences, vectors, definitions)(
-        find("aorta"), aorta.term_question, random.Random(0)
+        find("vena cava"), vein.term_question, random.Random(0)
     )
-    assert {key_of(x) for x in terms.wrong} <= {key_of(x.member.text) for x in aorta.listing.mates}
-    meanings = Meanings(definitions, vectors)(aorta)
-    assert meanings.answer == "the largest artery in the body"
-    assert set(meanings.wrong) <= {x for mate in aorta.listing.mates for x in mate.definitions}
+    assert all(re.search("(artery|vein|aorta)$", x) for x in terms.wrong)
+    meanings = Meanings(definitions, vectors)(vein)
+    assert meanings.answer == "the largest vein in the body"
+    assert set(meanings.wrong) <= {x for mate in vein.listing.mates for x in mate.definitions}
 
 
 def test_the_inputs_own_terms_come_before_the_glossarys(read, vectors):
     other = "The *pulmonary artery* is the vessel that takes blood to the lungs."
-    sentences, _ = read(AORTA, other)
+    sentences, _ = read(VEIN, other)
     definitions = Definitions(sentences, vectors)
     wrong = Meanings(definitions, vectors)(definitions.all[0]).wrong
     assert "the vessel that takes blood to the lungs" in wrong

@@ -17,7 +17,8 @@ class Member:
 
     @property
     def is_plural(self) -> bool:
-        return self.article not in ("a", "an") and singular(self.text) != self.text
+        head = self.text.partition(" of ")[0]
+        return self.article not in ("a", "an") and singular(head) != head
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,7 +75,10 @@ class Meanings:
 
         found = (*self._from_input(right), *_from_glossary(right, self._vectors))
         found = tuple(x for x in found if not stems_of(x.text) <= stems_of(right.text))
-        offers = sorted({x.key: x for x in sorted(found, key=cost)[::-1]}.values(), key=cost)
+        offers: list[_Meaning] = []
+        for offer in sorted(found, key=cost):
+            if not any(offer.key == x.key or _says_as_much(offer.text, x.text) for x in offers):
+                offers.append(offer)
         chosen = offers[: CHOICES - 1]
         if len(chosen) < CHOICES - 1:
             return None
@@ -128,6 +131,10 @@ def _from_glossary(right: Definition, vectors: WordVectors) -> Iterator[_Meaning
             likeness = _MATE_LIKENESS - _oddness(text, right)
             likeness += 0.15 * float(vectors.of_text(text) @ right.meaning)
             yield _Meaning(text, likeness, key_of(mate.member.text), is_mate=True)
+
+
+def _says_as_much(one: str, other: str) -> bool:
+    return len(stems_of(one) & stems_of(other)) >= 0.8 * len(stems_of(one) | stems_of(other))
 
 
 def _is_sound(definition: Definition) -> bool:

@@ -18,8 +18,9 @@ from qgrun.quiz.words import FUNCTION_WORDS, indefinite, plural, singular, stem,
 _SYNONYMS = 0.66  # the cosine above which a word that the author did not mark may mean the same
 _LIKE = 0.55  # and above which it is as like as a wrong choice need be
 _WIDER = 0.7  # the kinship of a class that may include the answer
-_MATE_FIT = 0.92  # of a term that our glossary sets beside the answer
+_MATE_FIT = 0.78  # of a term that our glossary sets beside the answer
 _NAMED_WORTH = 0.08  # of its being in the input too
+_LIKE_WORTH = 0.25  # of its definition being like that of the answer
 _BESIDE_MATES = 0.12
 _UNFAMILIAR = 0.8
 _ON_TOPIC = 0.5  # the cosine of a list that is about the same subject as a passage
@@ -101,11 +102,13 @@ class Rivals:
         return [(x, fit) for x, fit in rivals if singular(name_key(x.text)) not in barred]
 
     def _from_glossary(self, answer: Entry) -> Iterator[tuple[_Rival, float]]:
+        own = self._vectors.of_text(" ".join(answer.listing.definitions))
         for mate in answer.listing.mates:
             member, is_named = mate.member, any(map(self._pool.has_term, mate.keys))
             grammar = member.article, member.is_plural, _is_counted(member)
             rival = _Rival(member.text, *grammar, answer.sort, answer.meaning, is_named, True)
-            yield rival, _MATE_FIT + _NAMED_WORTH * is_named
+            told = self._vectors.of_text(" ".join(mate.definitions[-1:]))
+            yield rival, _MATE_FIT + _NAMED_WORTH * is_named + _LIKE_WORTH * float(told @ own)
 
     def _overlaps(self, other: Entry, answer: Entry) -> bool:
         """Whether one term may be a case of the other."""
@@ -150,7 +153,8 @@ class Rivals:
             return False
         if phrase.form == "noun":  # "tidal power", beside "solar power"
             first, tag = phrase.text.split()[0], phrase.sentence.labels.tag[phrase.span.start]
-            is_kind = len(phrase.span) == 2 and (tag == "NN" or _CLASSIFYING.match(first))
+            is_noun = tag == "NN" and phrase.span.start > 0  # or else it may be an imperative
+            is_kind = len(phrase.span) == 2 and (is_noun or _CLASSIFYING.match(first))
             is_sibling = singular(phrase.head) == singular(answer.phrase.head)
             return bool(is_kind) and is_sibling and len(answer.phrase.span) > 1
         return not kinds_of(phrase.text) and other.entity == answer.entity != ""
@@ -217,7 +221,7 @@ def _fit(answer: Entry, rival: _Rival, is_listed: bool) -> float:
 def _offered(rival: _Rival, fit: float, answer: Entry, in_gap: bool) -> Offer | None:
     """In the answer's number and case, unless it cannot be put in them."""
     phrase, text, article = answer.phrase, rival.text, rival.article
-    if name_key(text) == name_key(phrase.text):
+    if name_key(text) == name_key(phrase.text) or re.search(" (?:called|termed) ", text):
         return None
     if phrase.is_plural and not rival.is_plural:
         is_mass = rival.is_counted is None and text.endswith(("tion", "sis", "ing"))
@@ -225,7 +229,8 @@ def _offered(rival: _Rival, fit: float, answer: Entry, in_gap: bool) -> Offer | 
             return None
         text, article, fit = plural(text), "", fit - 0.2 * (rival.is_counted is None)
     elif rival.is_plural and not phrase.is_plural:
-        if singular(text) == text or not text.islower() or text.endswith("sses"):
+        # The glossary has a plural only where there is no singular, as in "damages".
+        if rival.is_mate or singular(text) == text or not text.islower() or text.endswith("sses"):
             return None
         text, article, fit = singular(text), indefinite(text), fit - 0.03
         fit -= phrase.is_bare * (0.3 if in_gap else 0.05)
