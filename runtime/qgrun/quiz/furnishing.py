@@ -36,7 +36,13 @@ class Furnisher:
         asked += filter(None, [x.singular for x in asked])
         self._of_text = {(x.term, x.text): x for x in asked}
         defined = (draft for x in asked for draft in from_definition(x, drafts.rows))
-        self._drafts = list(in_view_of(drafts.sentences, [*drafts.all, *defined]))
+        # A term's definition asks for it better than the model does.
+        others = (
+            x
+            for x in drafts.all
+            if x.style != "model" or (x.answer.sentence, x.answer.end) not in self._of_term
+        )
+        self._drafts = list(in_view_of(drafts.sentences, [*others, *defined]))
 
     def ranked(self, count: int) -> dict[Candidate, Candidate]:
         """Up to `count` items, each with its draft. Their merit is the chance of being good."""

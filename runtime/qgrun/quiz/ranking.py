@@ -73,6 +73,7 @@ def _of_answer(draft: Candidate) -> Iterator[tuple[str, float]]:
     yield from (("a term", answer.is_term), ("a year", answer.is_year))
     yield "a person", answer.entity == "PERSON" and not answer.is_term
     yield "a landmark", is_landmark(answer) and not answer.is_term
+    yield "a year among years", answer.is_year and bool(re.search(r"\d{3}", draft.item.question))
     yield "a plain noun", answer.form == "noun" and not answer.is_term
     yield "a measure", answer.form == "number" and not answer.is_year
     yield "supposed", is_supposing(answer.sentence) and not answer.is_term

@@ -37,7 +37,8 @@ def terms_in(sentences: Sentences, vectors: WordVectors, sorts: Sorts) -> Iterat
     readings = shipped_definer()([surroundings(sentences.around(x), x, span) for x, span in places])
     for place, reading in zip(places, readings, strict=True):
         phrase, called = phrase_at(*place), reading.called
-        noun = called.sentence.tokens.words[called.span[-1]] if called else ""
+        is_noun = called and not called.sentence.labels.tag[called.span[-1]].startswith("JJ")
+        noun = called.sentence.tokens.words[called.span[-1]] if called and is_noun else ""
         noun *= noun.isalpha() and noun not in SAYS_NO_SORT
         if phrase.sentence.tokens.words[phrase.span.stop :][:2] == [",", "who"]:
             noun = noun or "person"

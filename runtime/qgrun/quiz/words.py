@@ -24,7 +24,7 @@ _ROOT_LETTERS = 6
 _PREFIX = re.compile("co[mn]|inter|trans|pr[eo]|dis|sub")
 _SUFFIX = re.compile("(?:ion|ent|ant|[ae]nc|it|ity|ical?|er|or|al|ic|at|ur|iv|ism|ar|ary|ory)$")
 _PLURALS = (
-    ("(species|series)", r"\1"),
+    ("(species|series|corps)", r"\1"),
     ("(nucle|ol|ul|ch)us", r"\1i"),
     ("(?<=[rl]i)um|(?<=[de]ri)on", "a"),
     ("(?<=s)is", "es"),
@@ -36,7 +36,7 @@ _PLURALS = (
 _SINGULARS = (
     (
         "(species|series|goods|savings|rickets|measles|mumps|diabetes|rabies|\\blens|\\bgas|ics"
-        "|bias|alias|atlas|canvas|[siu]s)",
+        "|corps|bias|alias|atlas|canvas|[siu]s)",
         r"\1",
     ),
     ("(?<=..)ies", "y"),

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import takewhile
 from pathlib import Path
 
 from qgrun.quiz.choices.kinds import Member, member_of, name_key
@@ -23,7 +24,6 @@ FOLDER = Path(__file__).with_name("glossary_sets")
 
 _NEAR = 40  # sentences on either side that show the topic
 _AS_LIKELY = 0.3  # the evidence that a set may lack, beside the likeliest
-_OPENING = re.compile(r"(?:an?|the) (?:[\w-]+,? ){0,2}?([a-z]+)(?:,| that| which| where| \w+ing\b)")
 _TELLING = 3  # shared words that show two definitions to agree
 _SAME_SENSE = 0.63  # the least evidence that the input uses a term as a set does
 
@@ -37,6 +37,15 @@ class Headword:
     def keys(self) -> set[str]:
         return set(map(singular, self.member.names))
 
+    @property
+    def noun(self) -> str:
+        return _opening_noun(self.definitions[0]) if self.definitions else ""
+
+    @property
+    def names(self) -> frozenset[str]:
+        """The stems of the places, peoples and the like that its definition names."""
+        return stems_of(" ".join(re.findall(r"\b[A-Z][a-z]+", " ".join(self.definitions[-1:]))))
+
 
 @dataclass(frozen=True, slots=True)
 class Listing:
@@ -44,12 +53,13 @@ class Listing:
 
     definitions: tuple[str, ...] = ()
     mates: tuple[Headword, ...] = ()  # the terms that it is confused with
+    foreign: tuple[Headword, ...] = ()  # those of them that belong to another place or people
 
     @property
     def noun(self) -> str:
-        """What sort of thing it says the term is: "vessel", in "a wide vessel leading to"."""
-        match = _OPENING.match(self.definitions[0]) if self.definitions else None
-        return match[1] if match and only_sort(match[1]) and match[1] not in PARTITIVES else ""
+        """What sort of thing it says the term is, if that is a plain one."""
+        noun = _opening_noun(self.definitions[0]) if self.definitions else ""
+        return noun if only_sort(noun) and noun not in PARTITIVES else ""
 
     def agreement(self, text: str, vectors: WordVectors) -> float | None:
         """From 0 to about 1: how far the text says of the term what the glossary does."""
@@ -58,6 +68,13 @@ class Listing:
         stems, ours = roots_of(stems_of(text)), " ".join(self.definitions)
         shared = min(len(stems & roots_of(stems_of(ours))), _TELLING) / _TELLING
         return (shared + float(vectors.of_text(text) @ vectors.of_text(ours))) / 2
+
+
+def _opening_noun(definition: str) -> str:
+    """ "Vessel", in "a wide vessel leading to the heart"."""
+    first, *rest = words_of(re.sub(r"^(?:an?|the) |(?<=\w\w\w\w\w), .*", "", definition))
+    run = takewhile(lambda x: x not in FUNCTION_WORDS and not x.endswith(("ing", "ed")), rest)
+    return [first, *run][-1]
 
 
 def key_of(term: str) -> str:
@@ -76,8 +93,9 @@ def listing_of(term: Phrase, sentences: Sentences, vectors: WordVectors) -> List
     least = max([_SAME_SENSE, *(found - _AS_LIKELY for found, *_ in senses)])
     meant = [(own, others) for found, own, others in senses if found >= least]
     mates = {x.member.text: x for _, others in meant for x in others if key not in x.keys}
+    foreign = tuple(x for x in mates.values() if not all(sentences.holding([y]) for y in x.names))
     return Listing(
-        tuple(x for own, _ in meant for x in own.definitions[-1:]), tuple(mates.values())
+        tuple(x for own, _ in meant for x in own.definitions[-1:]), tuple(mates.values()), foreign
     )
 
 

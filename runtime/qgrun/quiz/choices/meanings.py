@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from qgrun.quiz.choices.glossary import key_of
 from qgrun.quiz.choices.matching import Choices, stands_out
-from qgrun.quiz.choices.sorts import kinship
+from qgrun.quiz.choices.sorts import Sorts, kinship
 from qgrun.quiz.choices.vectors import WordVectors
 from qgrun.quiz.definitions import BRIEF_STEMS, Definition, Definitions, may_be_case_of
 from qgrun.quiz.items import CHOICES
@@ -24,8 +24,10 @@ _SAME_WORDS = 0.7  # the share of a glossary's definition that the right one may
 _SOUND = 0.5  # the least chance of a definition that may serve as a wrong choice
 _AGREEING = 0.3  # and the least agreement of one with our glossary
 _NEAREST = 30  # definitions on either side that are weighed as wrong choices
-_MATE_LIKENESS = 0.88  # of the glossary's definition of a term that is confused with the one asked
+_MATE_LIKENESS = 0.92  # of the glossary's definition of a term that is confused with the one asked
 _OWN_MATE_WORTH = 0.2  # of the input's definition of such a term
+_UNLIKE_COST = 0.2  # of a mate that is another sort of thing
+_FOREIGN_COST = 0.25  # of one that names a place or a people which the input does not
 _GUESSED_COST = 0.1  # of a definition whose noun is ours
 _DOUBT_COST = 0.3  # of a phrase that may define no term
 _CUT_COST = 0.15  # of one that is cut so short that it says little
@@ -43,6 +45,7 @@ class _Meaning:
     text: str
     likeness: float
     key: str  # of its term
+    kinship: float
     is_mate: bool
     source: Definition | None = None  # None if it is the glossary's
 
@@ -50,6 +53,7 @@ class _Meaning:
 class Meanings:
     def __init__(self, definitions: Definitions, vectors: WordVectors) -> None:
         self._definitions, self._vectors = definitions, vectors
+        self._sorts = Sorts(vectors)
         self._uses: Counter[str] = Counter()
 
     def note_use(self, wrong: Iterable[str]) -> None:
@@ -73,7 +77,7 @@ class Meanings:
                 - offer.likeness
             )
 
-        found = (*self._from_input(right), *_from_glossary(right, self._vectors))
+        found = (*self._from_input(right), *_from_glossary(right, self._vectors, self._sorts))
         found = tuple(x for x in found if not stems_of(x.text) <= stems_of(right.text))
         offers: list[_Meaning] = []
         for offer in sorted(found, key=cost):
@@ -113,10 +117,10 @@ class Meanings:
             likeness -= _GUESSED_COST * (other.is_guess and not right.is_guess)
             likeness -= _IN_PASSING_COST * other.is_in_passing  # it may be true of other things too
             likeness -= _RENUMBERED_COST * (other.is_plural != right.is_plural)
-            yield _Meaning(text, likeness - _oddness(text, right), key, key in mates, other)
+            yield _Meaning(text, likeness - _oddness(text, right), key, akin, key in mates, other)
 
 
-def _from_glossary(right: Definition, vectors: WordVectors) -> Iterator[_Meaning]:
+def _from_glossary(right: Definition, vectors: WordVectors, sorts: Sorts) -> Iterator[_Meaning]:
     for mate in right.listing.mates:
         name = stems_of(mate.member.text)
         if mate.member.is_plural != right.is_plural or name - right.term.stems <= right.stems:
@@ -130,11 +134,16 @@ def _from_glossary(right: Definition, vectors: WordVectors) -> Iterator[_Meaning
         if text := min(texts, key=lambda x: _length_gap(x, right), default=""):
             likeness = _MATE_LIKENESS - _oddness(text, right)
             likeness += 0.15 * float(vectors.of_text(text) @ right.meaning)
-            yield _Meaning(text, likeness, key_of(mate.member.text), is_mate=True)
+            own = right.sort, sorts.of(right.wording.noun)
+            akin = max(kinship(sorts.of(mate.noun), x) for x in own)
+            likeness -= _UNLIKE_COST * (1 - akin) + _FOREIGN_COST * (
+                mate in right.listing.foreign and bool(stems_of(text) & mate.names)
+            )
+            yield _Meaning(text, likeness, key_of(mate.member.text), akin, is_mate=True)
 
 
 def _says_as_much(one: str, other: str) -> bool:
-    return len(stems_of(one) & stems_of(other)) >= 0.8 * len(stems_of(one) | stems_of(other))
+    return len(stems_of(one) & stems_of(other)) >= 0.6 * len(stems_of(one) | stems_of(other))
 
 
 def _is_sound(definition: Definition) -> bool:
@@ -154,9 +163,7 @@ def _oddness(text: str, right: Definition) -> float:
 
 def _measures(right: Definition, chosen: list[_Meaning]) -> dict[str, float]:
     own = {x.text: x.source for x in chosen if x.source}
-    kinships = [
-        1 if x.is_mate or not x.source else kinship(x.source.sort, right.sort) for x in chosen
-    ]
+    kinships = [x.kinship for x in chosen]
     openings = [words_of(x)[:2] for x in (right.text, *(offer.text for offer in chosen))]
     return {
         "mates offered": sum(x.is_mate for x in chosen) / len(chosen),

@@ -189,6 +189,8 @@ def _is_person(mentions: list[Phrase], entity: str) -> bool:
         or not before.isdisjoint(_PLACING)
     ):
         return False
+    if all(x.span == range(1) for x in mentions) and first.head.endswith("ing"):
+        return False  # "Drawing on his notes, he"
     acts = any(x.sentence.labels.relation[x.root] == "nsubj" for x in mentions)
     return acts or "by" in before or len(first.span) > 1
 

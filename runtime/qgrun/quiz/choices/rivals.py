@@ -18,9 +18,11 @@ from qgrun.quiz.words import FUNCTION_WORDS, indefinite, plural, singular, stem,
 _SYNONYMS = 0.66  # the cosine above which a word that the author did not mark may mean the same
 _LIKE = 0.55  # and above which it is as like as a wrong choice need be
 _WIDER = 0.7  # the kinship of a class that may include the answer
-_MATE_FIT = 0.78  # of a term that our glossary sets beside the answer
+_MATE_FIT = 0.82  # of a term that our glossary sets beside the answer
 _NAMED_WORTH = 0.08  # of its being in the input too
 _LIKE_WORTH = 0.25  # of its definition being like that of the answer
+_UNLIKE_COST = 0.25  # of its being another sort of thing
+_FOREIGN_COST = 0.08
 _BESIDE_MATES = 0.12
 _UNFAMILIAR = 0.8
 _ON_TOPIC = 0.5  # the cosine of a list that is about the same subject as a passage
@@ -103,12 +105,19 @@ class Rivals:
 
     def _from_glossary(self, answer: Entry) -> Iterator[tuple[_Rival, float]]:
         own = self._vectors.of_text(" ".join(answer.listing.definitions))
+        sorts = [answer.sort, *map(self._sorts.of, answer.nouns)]
         for mate in answer.listing.mates:
             member, is_named = mate.member, any(map(self._pool.has_term, mate.keys))
             grammar = member.article, member.is_plural, _is_counted(member)
+            sort = self._sorts.of(mate.noun) if mate.noun else answer.sort
+            akin = max(kinship(sort, x) for x in sorts)
             rival = _Rival(member.text, *grammar, answer.sort, answer.meaning, is_named, True)
             told = self._vectors.of_text(" ".join(mate.definitions[-1:]))
-            yield rival, _MATE_FIT + _NAMED_WORTH * is_named + _LIKE_WORTH * float(told @ own)
+            fit = _MATE_FIT + _NAMED_WORTH * is_named + _LIKE_WORTH * float(told @ own)
+            yield (
+                rival,
+                fit - _UNLIKE_COST * (1 - akin) - _FOREIGN_COST * (mate in answer.listing.foreign),
+            )
 
     def _overlaps(self, other: Entry, answer: Entry) -> bool:
         """Whether one term may be a case of the other."""
@@ -224,7 +233,9 @@ def _offered(rival: _Rival, fit: float, answer: Entry, in_gap: bool) -> Offer | 
     if name_key(text) == name_key(phrase.text) or re.search(" (?:called|termed) ", text):
         return None
     if phrase.is_plural and not rival.is_plural:
-        is_mass = rival.is_counted is None and text.endswith(("tion", "sis", "ing"))
+        is_mass = rival.is_counted is None and (
+            rival.is_mate or text.endswith(("tion", "sis", "ing"))
+        )
         if rival.is_counted is False or is_mass or not text.islower() or " of " in text:
             return None
         text, article, fit = plural(text), "", fit - 0.2 * (rival.is_counted is None)
@@ -234,6 +245,8 @@ def _offered(rival: _Rival, fit: float, answer: Entry, in_gap: bool) -> Offer | 
             return None
         text, article, fit = singular(text), indefinite(text), fit - 0.03
         fit -= phrase.is_bare * (0.3 if in_gap else 0.05)
+    elif in_gap and phrase.article in ("a", "an") and rival.is_mate and rival.is_counted is False:
+        return None
     elif not phrase.is_plural and phrase.is_bare != (rival.is_counted is False):
         fit -= 0.3 if in_gap else 0.05
     if phrase.form == "name" and text.islower():
