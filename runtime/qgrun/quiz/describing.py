@@ -62,6 +62,7 @@ _CLAIMS = word_set(
     "idea view belief theory doctrine principle law rule hypothesis argument claim assumption"
 )
 _LEANING = word_set("resulting best-known version study")
+_BELIEVING = re.compile(r"\b(?:blamed|believed|thought|argued|claimed|assumed)\b")
 _SURE = 0.6  # the chance of a sort that we would name
 _COUNTING = word_set(
     "that those other another certain first second third one some two three his her its their"
@@ -206,6 +207,8 @@ def _describes(term: Phrase, description: Description) -> bool:
         sentence.tokens.words[span.start - 1]
     }:
         return False  # it means what the earlier "it" does
+    if description.noun in _CLAIMS and _BELIEVING.search(own):
+        return False  # "the idea that doctors blamed foul air"
     if description.is_clause:
         return not dangles(named(own, sentence), sentence)
     if not term.is_plural and re.search(r"\b(?:that|which) they\b", own):

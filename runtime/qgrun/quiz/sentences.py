@@ -136,12 +136,11 @@ class Sentences:
     ) -> list[Sentence]:
         """Add the sentences of a passage that is wholly annotated, and return them."""
         first, person = len(self.all), ""
+        worded = [x for x in (*terms, *passage.terms) if stems_of(passage.text[slice(*x)])]
         for number, span in enumerate(passage.sentences(), first):
             tokens, labels = passage.tokens[span.start : span.stop], passage.annotation(span)
             stems = stems_of(passage.text[tokens.starts[0] : tokens.ends[-1]])
-            marked = tuple(
-                x for x in (*terms, *passage.terms) if not _is_misread(x, tokens, labels)
-            )
+            marked = tuple(x for x in worded if not _is_misread(x, tokens, labels))
             labels = _mended(labels, tokens, marked)
             sentence = Sentence(
                 number, passage.text, section, tokens, labels, marked, stems, person

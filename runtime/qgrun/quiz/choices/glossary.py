@@ -92,7 +92,7 @@ def listing_of(term: Phrase, sentences: Sentences, vectors: WordVectors) -> List
         senses.append((_evidence(term, own, others, sentences, vectors), own, others))
     least = max([_SAME_SENSE, *(found - _AS_LIKELY for found, *_ in senses)])
     meant = [(own, others) for found, own, others in senses if found >= least]
-    mates = {x.member.text: x for _, others in meant for x in others if key not in x.keys}
+    mates = {min(x.keys): x for _, others in meant for x in others if key not in x.keys}
     foreign = tuple(x for x in mates.values() if not all(sentences.holding([y]) for y in x.names))
     return Listing(
         tuple(x for own, _ in meant for x in own.definitions[-1:]), tuple(mates.values()), foreign
