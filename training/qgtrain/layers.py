@@ -106,15 +106,15 @@ def _bidirectional_form(
     """One matmul projects every position for both directions, and then the recurrence runs."""
     if not isinstance(pair[0], nn.LSTM):
         return  # the CPU has no layer for a GRU's recurrence
-    weight, bias = (_lstm_weights(pair, name) for name in ("weight_ih_l0", "bias_ih_l0"))
+    weight, bias = (lstm_weights(pair, name) for name in ("weight_ih_l0", "bias_ih_l0"))
     gates = states.new_empty(*parts[0].shape[:2], bias.shape[0])
     emit("matmul", gates, weight, bias, *parts)
-    recurrent = [_lstm_weights([x], name) for x in pair for name in ("weight_hh_l0", "bias_hh_l0")]
+    recurrent = [lstm_weights([x], name) for x in pair for name in ("weight_hh_l0", "bias_hh_l0")]
     starts = None if run is None else span(run)[0]
     emit("bilstm", states, *recurrent, gates, lengths, starts)
 
 
-def _lstm_weights(layers: Sequence[nn.Module], name: str) -> Weights:
+def lstm_weights(layers: Sequence[nn.Module], name: str) -> Weights:
     """That parameter of each layer in turn, with its gates in the order that the kernels take."""
     pieces = []
     for layer in layers:

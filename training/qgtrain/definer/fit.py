@@ -22,6 +22,7 @@ from qgrun.quiz.definer.network import (
     possible_runs,
 )
 from qgtrain.definer.marks import Example
+from qgtrain.layers import BiRNN, lstm_weights
 
 _WIDTH = 96
 _HIDDEN = 96
@@ -42,10 +43,7 @@ class Network(nn.Module):
         self.embedding.weight.data *= 0.15
         self.projection = nn.Linear(dimensions, _WIDTH, bias=False)
         self.projection.weight.data *= 6
-        widths = [_WIDTH, *[2 * _HIDDEN] * (LAYERS - 1)]
-        # Each direction runs apart, since PyTorch is far slower on packed sequences.
-        self.ahead = nn.ModuleList(nn.LSTM(x, _HIDDEN, batch_first=True) for x in widths)
-        self.back = nn.ModuleList(nn.LSTM(x, _HIDDEN, batch_first=True) for x in widths)
+        self.rnn = BiRNN(_WIDTH, _HIDDEN, LAYERS, _DROPOUT)
         self.output = nn.Linear(2 * _HIDDEN, SORTS.start + len(sort_names()))
         self.dropout = nn.Dropout(_DROPOUT)
 
@@ -62,27 +60,22 @@ class Network(nn.Module):
             ids.flatten(0, 1), self.embedding.weight, mode="sum", padding_idx=len(self.traits)
         ).view(*ids.shape[:2], -1)
         states = states + self.projection(pad_sequence(vectors, batch_first=True))
-        rows, lengths = torch.arange(len(batch))[:, None], torch.tensor([[len(x)] for x in batch])
-        flipped = rows, (lengths - 1 - torch.arange(ids.shape[1])) % ids.shape[1]
-        for ahead, back in zip(self.ahead, self.back, strict=True):
-            states = self.dropout(states)
-            states = torch.cat([ahead(states)[0], back(states[flipped])[0][flipped]], -1)
+        states = self.rnn(self.dropout(states), lengths=torch.tensor(list(map(len, batch))))
         outputs: Tensor = self.output(self.dropout(states))
         return outputs
 
     def arrays(self) -> dict[str, Array]:
-        """As the runtime takes them, which has the output gate before the candidate."""
-
-        def of_both(layer: int, name: str) -> Tensor:
-            both = torch.stack([getattr(x[layer], f"{name}_l0") for x in (self.ahead, self.back)])
-            return both.view(2, 4, _HIDDEN, -1)[:, [0, 1, 3, 2]].view(both.shape)
-
+        """As the runtime takes them."""
         found = {"embedding": self.embedding.weight[:-1], "projection": self.projection.weight}
         found |= {"output": self.output.weight, "output bias": self.output.bias}
-        for n in range(LAYERS):
-            found[f"input {n}"] = of_both(n, "weight_ih").flatten(0, 1)
-            found[f"bias {n}"] = (of_both(n, "bias_ih") + of_both(n, "bias_hh")).flatten()
-            found[f"recurrent {n}"] = of_both(n, "weight_hh")
+        pairs = zip(self.rnn.forward_layers, self.rnn.backward_layers, strict=True)
+        for n, pair in enumerate(pairs):
+            inputs, recurrent, *biases = (
+                torch.cat(list(lstm_weights(pair, f"{name}_l0").pieces))
+                for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+            )
+            found[f"input {n}"], found[f"bias {n}"] = inputs, biases[0] + biases[1]
+            found[f"recurrent {n}"] = recurrent.view(2, -1, _HIDDEN)
         halves = {name: x.detach().half().numpy() for name, x in found.items()}
         return halves | {"traits": np.array(self.traits)}
 
@@ -115,14 +108,14 @@ def _loss(outputs: Tensor, batch: Sequence[Example]) -> Tensor:
     return loss
 
 
-def fit_definer(examples: Sequence[Example], epochs: int, seed: int = 0) -> Network:
-    torch.manual_seed(seed)
+def fit_definer(examples: Sequence[Example], epochs: int) -> Network:
+    torch.manual_seed(0)
     counts = Counter(x for example in examples for x in set[str]().union(*example.inputs.traits))
     traits = sorted(trait for trait, count in counts.items() if count >= _MIN_COUNT)
     network = Network(traits, examples[0].inputs.vectors.shape[1])
     rows = [(network.ids(x.inputs.traits), torch.from_numpy(x.inputs.vectors), x) for x in examples]
     optimizer = torch.optim.AdamW(network.parameters(), _RATE, weight_decay=0.1)
-    firsts, chance = range(0, len(rows), _BATCH), random.Random(seed)
+    firsts, chance = range(0, len(rows), _BATCH), random.Random(0)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _RATE, epochs * len(firsts) + 1)
     for _ in range(epochs):
         rows.sort(key=lambda row: len(row[0]) + 20 * chance.random())
