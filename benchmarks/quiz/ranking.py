@@ -30,7 +30,7 @@ from qgrun.generator import borrowed_pipeline
 from qgrun.quiz.compose import Plan, drafted
 from qgrun.quiz.furnishing import Furnisher
 from qgrun.quiz.ranking import WEIGHTS_FILE
-from qgrun.quiz.selection import Candidate
+from qgrun.quiz.selection import Candidate, best
 
 LABELLED = Path(__file__).with_name("ranked.jsonl.gz")
 
@@ -57,7 +57,7 @@ def offered(folder: Sequence[Path]) -> list[Ranked]:
         for path in folder:
             drafts = drafted(pipeline, read_documents(path), plan, {})
             ranked = Furnisher(drafts, pipeline.bundle, 0, plan.allows).ranked(plan.weighed)
-            found += [_row(x, path.stem) for x in sorted(ranked, key=lambda x: -x.merit)[:_OFFERED]]
+            found += [_row(x, path.stem) for x in best(ranked, _OFFERED)]
     return found
 
 

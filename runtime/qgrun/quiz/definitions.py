@@ -129,8 +129,8 @@ class Definitions:
     """`stand_ins` are phrases that define nothing, but could pass for a brief definition."""
 
     def __init__(self, sentences: Sentences, vectors: WordVectors) -> None:
-        self._vectors, self._sorts = vectors, Sorts(vectors)
-        self.terms = list(terms_in(sentences, vectors, self._sorts))
+        self._vectors, self.sorts = vectors, Sorts(vectors)
+        self.terms = list(terms_in(sentences, vectors, self.sorts))
         self.all = [
             self._definition(term.phrase, *worded, term.sort, term.listing)
             for term in self.terms
@@ -143,7 +143,7 @@ class Definitions:
                 x,
                 Gloss(x, x.sentence, span, x.span[-1]),
                 0,
-                sort_by_name(x, [], self._sorts),
+                sort_by_name(x, [], self.sorts),
                 Listing(),
             )
             for x, span in spare
@@ -160,7 +160,7 @@ class Definitions:
         rest = self._vectors.of_text(wording.sentence.text_of(wording.span))
         agreement = listing.agreement(wording.text, self._vectors)
         meaning = unit(2 * rest + self._vectors.mean([wording.noun]))
-        is_rare = self._sorts.is_unfamiliar(term.head)
+        is_rare = self.sorts.is_unfamiliar(term.head)
         return Definition(term, wording, meaning, sort, is_rare, chance, listing, agreement)
 
 

@@ -179,24 +179,27 @@ def _action(term: Term, run: Run) -> Description:
         _guessed(term, {"person": "person"}) and "VBD" in run.sentence.labels.tag
     ):
         return Description(PEOPLE[is_plural], run.sentence, run.span, "person")
-    noun = _guessed(term, _ACTOR_NOUNS) * (not term.phrase.is_adjective)
-    noun *= is_plural == term.phrase.is_plural
-    if noun in ("substance", "body") and not (term.phrase.is_bare or is_plural):
-        noun = ""  # "each proton" is no substance
-    if is_plural == term.phrase.is_plural and singular(term.listing.noun) not in (
-        *term.phrase.stems,
-        singular(term.phrase.head),
-    ):
-        noun = singular(term.listing.noun) or noun
+    noun = _actor_noun(term) if is_plural == term.phrase.is_plural else ""
     noun = plural(noun) if noun and is_plural else noun
     opening = noun and f"{noun if is_plural else with_article(noun)} that"
     return Description(opening, run.sentence, run.span, noun, is_guess=True)
 
 
+def _actor_noun(term: Term) -> str:
+    """In the singular: the glossary's, unless that is a word of the term, or else our guess."""
+    phrase, listed = term.phrase, singular(term.listing.noun)
+    if listed and listed not in (*phrase.stems, singular(phrase.head)):
+        return listed
+    noun = "" if phrase.is_adjective else _guessed(term, _ACTOR_NOUNS)
+    if noun in ("substance", "body") and not (phrase.is_bare or phrase.is_plural):
+        return ""  # "each proton" is no substance
+    return noun
+
+
 def _describes(term: Phrase, description: Description) -> bool:
     """Whether it says enough, and says it without the passage or the term."""
     sentence, span = description.sentence, description.span
-    own = sentence.text_of(span) if span else ""
+    own = sentence.text_of(span)
     if len(own.split()) not in _WORDS or len(stems_of(description.text)) < _FEWEST_STEMS:
         return False
     if is_cut(sentence, span) or term.is_in(description.text) or _SAYS_NOTHING.search(own):

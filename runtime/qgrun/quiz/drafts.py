@@ -130,18 +130,19 @@ def in_view_of(sentences: Sentences, drafts: Iterable[Candidate]) -> Iterator[Ca
     for draft in drafts:
         answer, question, gain = draft.answer, draft.item.question, 0.0
         source = answer.sentence.section[0]
-        if answer.is_year and past[source] < _HISTORY * sizes[source]:
+        is_history = past[source] >= _HISTORY * sizes[source]
+        is_opening = not answer.is_term and answer.sentence.context is openings[source].context
+        is_beside_term = not answer.is_term and answer.sentence.number in with_terms
+        if answer.is_year and not is_history:
             gain -= 0.04 if is_landmark(answer) else 0.12
         if answer.entity == "PERSON":
             gain -= 0.15 * sum(bool(x.search(question)) for x in (_GENDERED, _NATIONALITY))
             gain += _CENTRAL * (len(sentences.holding(stems_of(answer.head))) > 1)
-        if not answer.is_term:
-            gain += _CENTRAL * (answer.sentence.number in with_terms)
-            gain -= 2 * _CENTRAL * (answer.sentence.context is openings[source].context)
+        gain += _CENTRAL * is_beside_term
+        gain -= 2 * _CENTRAL * is_opening
         measures = {
-            "a year in a history": answer.is_year and past[source] >= _HISTORY * sizes[source],
-            "in the opening": not answer.is_term
-            and answer.sentence.context is openings[source].context,
-            "beside a term": not answer.is_term and answer.sentence.number in with_terms,
+            "a year in a history": answer.is_year and is_history,
+            "in the opening": is_opening,
+            "beside a term": is_beside_term,
         }
         yield replace(draft, merit=draft.merit + gain, measures=measures)

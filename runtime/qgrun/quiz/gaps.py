@@ -61,10 +61,10 @@ def _figures(sentence: Sentence) -> Iterator[Phrase]:
     is_fact = not (is_supposing(sentence) or ":" in text)
     for match in _FIGURE.finditer(text):
         span = sentence.tokens_at(offset + match.start(), offset + match.end())
-        if any(span and span.start in term for term in sentence.term_spans):
-            continue  # "the Act of 1965"
         if not span:  # it is in what the model reads past, such as "(see Figure 3)"
             continue
+        if any(span.start in term for term in sentence.term_spans):
+            continue  # "the Act of 1965"
         phrase = phrase_at(sentence, span)
         is_alone = not (_BOUND.search(text[: match.start()]) or _RANGE.match(text, match.end()))
         following = "".join(sentence.labels.tag[span.stop : span.stop + 1])

@@ -97,8 +97,9 @@ def _of_telling(draft: Candidate) -> Iterator[tuple[str, float]]:
     yield "length", math.log(len(text.split())) - 2
     yield "says little", max(5 - len(telling_stems(text)), 0) / 2
     yield "presumes", 3 * presuming(text, sentence)
-    yield "bare definites", min(len(bare_definites(text, sentence)), 2)
-    yield "a bare subject", any(is_subject for _, is_subject in bare_definites(text, sentence))
+    definites = bare_definites(text, sentence)
+    yield "bare definites", min(len(definites), 2)
+    yield "a bare subject", any(is_subject for _, is_subject in definites)
     yield "a pronoun", bool(_PRONOUN.search(text))
     yield "commas", min(text.count(","), 3) / 2
     yield "sentences", len(re.findall(r"\. [A-Z_]", text))

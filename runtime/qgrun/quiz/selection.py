@@ -9,7 +9,7 @@ from typing import Literal
 from qgrun.quiz.items import QuizItem
 from qgrun.quiz.phrases import Phrase
 from qgrun.quiz.sentences import Sentence
-from qgrun.quiz.words import stems_of
+from qgrun.quiz.words import alike, stems_of
 
 # The model's question, one that asks what a term means or which term is meant, or a gap.
 Style = Literal["model", "meaning", "term", "gap"]
@@ -102,10 +102,6 @@ def _clash(one: Candidate, other: Candidate) -> bool:
             return True
     a_fact, b_fact = (x.question_stems | x.answer_stems for x in (one, other))
     is_framed = one.style == "meaning"  # all such questions have nearly the same words
-    return _alike(a_fact, b_fact) or (
-        not is_framed and _alike(one.question_stems, other.question_stems)
+    return alike(a_fact, b_fact, _SAME_FACT) or (
+        not is_framed and alike(one.question_stems, other.question_stems, _SAME_FACT)
     )
-
-
-def _alike(one: frozenset[str], other: frozenset[str]) -> bool:
-    return len(one & other) >= _SAME_FACT * len(one | other)

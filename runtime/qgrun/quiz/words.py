@@ -72,6 +72,11 @@ def roots_of(stems: frozenset[str]) -> set[str]:
     return {x[:_ROOT_LETTERS] for x in stems}
 
 
+def alike(one: frozenset[str], other: frozenset[str], share: float) -> bool:
+    """Whether they have at least that share of their stems in common."""
+    return len(one & other) >= share * len(one | other)
+
+
 def hints_at(term: str, stems: frozenset[str]) -> bool:
     """Whether a word of the term is plainly akin to one of `stems`, as "liquefaction" is to
     "liquid" and "longship" to "warship"."""

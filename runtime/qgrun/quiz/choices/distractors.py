@@ -13,7 +13,7 @@ from qgrun.quiz.choices.matching import Choices, Offer, matched, opened
 from qgrun.quiz.choices.numbers import wrong_numbers
 from qgrun.quiz.choices.pool import Entry, Pool
 from qgrun.quiz.choices.rivals import Rivals
-from qgrun.quiz.choices.sorts import Sorts, sort_name
+from qgrun.quiz.choices.sorts import sort_name
 from qgrun.quiz.choices.vectors import WordVectors
 from qgrun.quiz.definitions import Definitions
 from qgrun.quiz.items import BLANK, CHOICES
@@ -42,9 +42,8 @@ class Distractors:
         self, sentences: Sentences, vectors: WordVectors, definitions: Definitions
     ) -> None:
         self._sentences, self._vectors = sentences, vectors
-        sorts = Sorts(vectors)
-        self._pool = Pool(sentences, vectors, sorts, definitions)
-        self._rivals = Rivals(self._pool, vectors, sorts)
+        self._pool = Pool(sentences, vectors, definitions)
+        self._rivals = Rivals(self._pool, vectors, definitions.sorts)
         self._uses: Counter[str] = Counter()
 
     def note_use(self, wrong: Iterable[str]) -> None:

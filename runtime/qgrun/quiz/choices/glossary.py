@@ -49,7 +49,7 @@ class Headword:
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """What the glossary has on one of the input's terms. Both are empty if it has nothing."""
+    """What the glossary has on one of the input's terms. All are empty if it has nothing."""
 
     definitions: tuple[str, ...] = ()
     mates: tuple[Headword, ...] = ()  # the terms that it is confused with

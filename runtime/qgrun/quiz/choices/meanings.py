@@ -17,10 +17,11 @@ from qgrun.quiz.choices.sorts import Sorts, kinship
 from qgrun.quiz.choices.vectors import WordVectors
 from qgrun.quiz.definitions import BRIEF_STEMS, Definition, Definitions, may_be_case_of
 from qgrun.quiz.items import CHOICES
-from qgrun.quiz.words import capitalised, hints_at, roots_of, stems_of, words_of
+from qgrun.quiz.words import alike, capitalised, hints_at, roots_of, stems_of, words_of
 
 _SYNONYMS = 0.5  # the cosine above which a phrase may say what a definition says
 _SAME_WORDS = 0.7  # the share of a glossary's definition that the right one may have too
+_SAME_MEANING = 0.6  # the share of their words that two wrong choices may not have in common
 _SOUND = 0.5  # the least chance of a definition that may serve as a wrong choice
 _AGREEING = 0.3  # and the least agreement of one with our glossary
 _NEAREST = 30  # definitions on either side that are weighed as wrong choices
@@ -53,7 +54,6 @@ class _Meaning:
 class Meanings:
     def __init__(self, definitions: Definitions, vectors: WordVectors) -> None:
         self._definitions, self._vectors = definitions, vectors
-        self._sorts = Sorts(vectors)
         self._uses: Counter[str] = Counter()
 
     def note_use(self, wrong: Iterable[str]) -> None:
@@ -77,11 +77,17 @@ class Meanings:
                 - offer.likeness
             )
 
-        found = (*self._from_input(right), *_from_glossary(right, self._vectors, self._sorts))
+        found = (
+            *self._from_input(right),
+            *_from_glossary(right, self._vectors, self._definitions.sorts),
+        )
         found = tuple(x for x in found if not stems_of(x.text) <= stems_of(right.text))
         offers: list[_Meaning] = []
         for offer in sorted(found, key=cost):
-            if not any(offer.key == x.key or _says_as_much(offer.text, x.text) for x in offers):
+            if not any(
+                offer.key == x.key or alike(stems_of(offer.text), stems_of(x.text), _SAME_MEANING)
+                for x in offers
+            ):
                 offers.append(offer)
         chosen = offers[: CHOICES - 1]
         if len(chosen) < CHOICES - 1:
@@ -121,6 +127,7 @@ class Meanings:
 
 
 def _from_glossary(right: Definition, vectors: WordVectors, sorts: Sorts) -> Iterator[_Meaning]:
+    own = right.sort, sorts.of(right.wording.noun)
     for mate in right.listing.mates:
         name = stems_of(mate.member.text)
         if mate.member.is_plural != right.is_plural or name - right.term.stems <= right.stems:
@@ -134,16 +141,11 @@ def _from_glossary(right: Definition, vectors: WordVectors, sorts: Sorts) -> Ite
         if text := min(texts, key=lambda x: _length_gap(x, right), default=""):
             likeness = _MATE_LIKENESS - _oddness(text, right)
             likeness += 0.15 * float(vectors.of_text(text) @ right.meaning)
-            own = right.sort, sorts.of(right.wording.noun)
             akin = max(kinship(sorts.of(mate.noun), x) for x in own)
             likeness -= _UNLIKE_COST * (1 - akin) + _FOREIGN_COST * (
                 mate in right.listing.foreign and bool(stems_of(text) & mate.names)
             )
             yield _Meaning(text, likeness, key_of(mate.member.text), akin, is_mate=True)
-
-
-def _says_as_much(one: str, other: str) -> bool:
-    return len(stems_of(one) & stems_of(other)) >= 0.6 * len(stems_of(one) | stems_of(other))
 
 
 def _is_sound(definition: Definition) -> bool:

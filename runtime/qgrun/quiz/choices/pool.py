@@ -8,13 +8,13 @@ import numpy as np
 
 from qgrun.quiz.choices.glossary import Listing
 from qgrun.quiz.choices.kinds import is_famous_surname, kinds_of, name_key
-from qgrun.quiz.choices.sorts import Sort, Sorts
+from qgrun.quiz.choices.sorts import Sort
 from qgrun.quiz.choices.vectors import Vector, WordVectors, unit
 from qgrun.quiz.definitions import Definition, Definitions, may_overlap
 from qgrun.quiz.phrases import Form, Phrase, phrases_in
 from qgrun.quiz.sentences import Sentence, Sentences
 from qgrun.quiz.terms import sort_by_name
-from qgrun.quiz.words import FUNCTION_WORDS, singular, stem, words_of
+from qgrun.quiz.words import FUNCTION_WORDS, singular, stem
 
 _EQUATING = (
     ["called"],
@@ -52,12 +52,12 @@ class Entry:
 
 class Pool:
     def __init__(
-        self, sentences: Sentences, vectors: WordVectors, sorts: Sorts, definitions: Definitions
+        self, sentences: Sentences, vectors: WordVectors, definitions: Definitions
     ) -> None:
         self._defined = {name_key(x.term.text): x for x in definitions.all}
         read = [x for x in definitions.terms if x.phrase.is_term]
         self._terms = {name_key(x.phrase.text): x for x in reversed(read)}
-        self._vectors, self._sorts = vectors, sorts
+        self._vectors, self._sorts = vectors, definitions.sorts
         self._equated: dict[str, set[str]] = defaultdict(set)  # by key, the heads of its aliases
         self._mentions: dict[str, list[Phrase]] = defaultdict(list)
         self._entities: dict[str, Counter[str]] = defaultdict(Counter)  # by a name's last word
@@ -100,7 +100,7 @@ class Pool:
         head = self._vectors.mean([phrase.head])
         if not head.any():  # a rare term is like what the input calls it
             head = self._vectors.mean([*nouns, *self.called(phrase.text)])
-        rest = self._vectors.mean(x for x in words_of(phrase.text) if x not in FUNCTION_WORDS)
+        rest = self._vectors.of_text(phrase.text)
         meaning = unit(head + rest)
         if defined:
             meaning = unit(meaning + defined.meaning)
@@ -109,6 +109,7 @@ class Pool:
             meaning = unit(
                 meaning + self._vectors.mean(filter(str.isalpha, told)) * np.float32(0.5)
             )
+        known = defined or term
         mentions = [marked or phrase, *mentions[:_NEAREST]]
         return Entry(
             phrase,
@@ -116,7 +117,7 @@ class Pool:
             entity,
             meaning,
             nouns,
-            known.sort if (known := defined or term) else sort_by_name(phrase, nouns, self._sorts),
+            known.sort if known else sort_by_name(phrase, nouns, self._sorts),
             _is_counted(mentions),
             not marked and _is_person(mentions, entity),
             defined,

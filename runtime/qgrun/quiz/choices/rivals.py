@@ -1,4 +1,4 @@
-"""Wrong choices for a term: other terms of its sort, from the input or from our lists."""
+"""Wrong choices for a term: other terms of its sort, from the input, our glossary or our lists."""
 
 import re
 from collections.abc import Iterator

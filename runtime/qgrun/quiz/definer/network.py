@@ -50,7 +50,6 @@ class Guess:
 @dataclass(frozen=True, slots=True)
 class Reading:
     definitions: list[Guess]  # the likeliest first
-    undefined: float  # the chance that no run of words defines the term
     called: Run | None  # "this long bank"
     sort: Sort
 
@@ -124,7 +123,7 @@ def _read(seen: Surroundings, outputs: Array) -> Reading:
     sort = _softmax(
         outputs[seen.term[-1], SORTS] + _softmax(outputs[:, ATTENTION]) @ outputs[:, SORTS]
     )
-    return Reading(guesses, float(chances[-1]), called, sort)
+    return Reading(guesses, called, sort)
 
 
 def _softmax(scores: Array) -> Array:
